@@ -1,0 +1,1 @@
+"""The wire: JSON, the JSON-RPC envelope, errors, revisions and content blocks."""

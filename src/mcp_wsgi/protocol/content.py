@@ -1,0 +1,98 @@
+"""Content blocks, for a tool's result and a prompt's messages, and icons."""
+
+import base64
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from .errors import ConfigurationError
+from .wire import JSONObject, present
+
+
+@dataclass(frozen=True)
+class Block:
+    annotations: Mapping[str, Any] | None = field(default=None, kw_only=True)
+
+    def _members(self) -> JSONObject:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Text(Block):
+    """A block of text. A plain string does the same where no annotations are needed."""
+
+    text: str
+
+    def _members(self) -> JSONObject:
+        return {"type": "text", "text": self.text}
+
+
+@dataclass(frozen=True)
+class Image(Block):
+    """An image, given as its raw bytes."""
+
+    data: bytes
+    mime_type: str
+
+    def _members(self) -> JSONObject:
+        return {"type": "image", "data": _base64(self.data), "mimeType": self.mime_type}
+
+
+@dataclass(frozen=True)
+class Audio(Block):
+    """A sound, given as its raw bytes."""
+
+    data: bytes
+    mime_type: str
+
+    def _members(self) -> JSONObject:
+        return {"type": "audio", "data": _base64(self.data), "mimeType": self.mime_type}
+
+
+@dataclass(frozen=True)
+class ResourceLink(Block):
+    """A pointer to a resource that the client may read."""
+
+    uri: str
+    name: str
+    description: str | None = field(default=None, kw_only=True)
+    mime_type: str | None = field(default=None, kw_only=True)
+
+    def _members(self) -> JSONObject:
+        optional = present(description=self.description, mimeType=self.mime_type)
+        return {"type": "resource_link", "uri": self.uri, "name": self.name, **optional}
+
+
+@dataclass(frozen=True)
+class EmbeddedResource(Block):
+    """A resource's text or bytes, sent in full."""
+
+    uri: str
+    content: str | bytes
+    mime_type: str | None = None
+
+    def _members(self) -> JSONObject:
+        return {"type": "resource", "resource": contents(self.uri, self.content, self.mime_type)}
+
+
+def describe_block(block: Block | str) -> JSONObject:
+    if not isinstance(block, Block):
+        block = Text(block)
+    return block._members() | present(annotations=block.annotations)
+
+
+def contents(uri: str, content: str | bytes, mime_type: str | None) -> JSONObject:
+    body = {"blob": _base64(content)} if isinstance(content, bytes) else {"text": content}
+    return present(uri=uri, mimeType=mime_type) | body
+
+
+def describe_icons(icons: Iterable[str | Mapping[str, Any]] | None) -> list[JSONObject] | None:
+    """Each icon is a URL, or the protocol's own object with `src`."""
+    described = [{"src": icon} if isinstance(icon, str) else dict(icon) for icon in icons or ()]
+    if not all(":" in str(icon.get("src")) for icon in described):
+        raise ConfigurationError('icons must be a list of URLs, or of objects with a "src" URL.')
+    return described or None
+
+
+def _base64(data: bytes) -> str:
+    return base64.b64encode(data).decode()

@@ -1,0 +1,82 @@
+"""Strict JSON in and out. What `decode` returns is finite, shallow and safe to walk recursively."""
+
+import json
+import math
+from collections.abc import Callable
+from itertools import accumulate
+from json.encoder import encode_basestring
+from typing import Any
+
+from .errors import Fault
+
+MAX_DEPTH = 64
+MAX_MESSAGE_BYTES = 1024 * 1024
+
+JSONObject = dict[str, Any]
+
+quote: Callable[[str], str] = encode_basestring
+encode = json.JSONEncoder(
+    ensure_ascii=False, check_circular=False, allow_nan=False, separators=(",", ":")
+).encode
+
+
+def to_bytes(text: str) -> bytes:
+    # A lone surrogate can only stand inside a string, where this spelling is its JSON escape.
+    return text.encode("utf-8", "backslashreplace")
+
+
+def members(value: JSONObject) -> str:
+    """An object's JSON without its braces, ready to be joined with more members."""
+    return encode(value)[1:-1]
+
+
+def present(**candidates: Any) -> JSONObject:
+    """The members that have a value. Clients reject null where a member is merely absent."""
+    return {name: value for name, value in candidates.items() if value is not None}
+
+
+def _finite(literal: str) -> float:
+    number = float(literal)
+    if not math.isfinite(number):
+        raise ValueError
+    return number
+
+
+_parse = json.JSONDecoder(parse_float=_finite, parse_constant=_finite).raw_decode
+_STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
+_NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
+
+
+def _depth(data: bytes) -> int:
+    """Measured before parsing, since the parser recurses on the C stack."""
+    unescaped = data.replace(b"\\\\", b"").replace(b'\\"', b"")
+    outside_strings = unescaped.translate(_STEPS, _NOT_STRUCTURE).split(b'"')[::2]
+    return max(accumulate(memoryview(b"".join(outside_strings)).cast("b")), default=0)
+
+
+def decode(data: bytes) -> Any:
+    """Parse one JSON text, or raise the `ProtocolError` that says what is wrong with it."""
+    if data.count(b"{") + data.count(b"[") > MAX_DEPTH and _depth(data) > MAX_DEPTH:
+        raise Fault.MALFORMED_JSON.error(f"The JSON is nested more than {MAX_DEPTH} levels deep.")
+    try:
+        text = data.decode().removeprefix("\ufeff").strip(" \t\r\n")
+        value, end = _parse(text)
+        if end == len(text):
+            return value
+        cause = f"extra data at character {end}"
+    except UnicodeDecodeError:
+        cause = "the text is not UTF-8"
+    except json.JSONDecodeError as error:
+        cause = f"{error.msg.lower().removesuffix(' at')} at character {error.pos}"
+    except ValueError:
+        cause = "a number is too large or not finite"
+    raise Fault.MALFORMED_JSON.error(f"Invalid JSON: {cause}.")
+
+
+def clone(value: Any) -> Any:
+    """A deep copy of a JSON value."""
+    if type(value) is dict:
+        return {key: clone(item) for key, item in value.items()}
+    if type(value) is list:
+        return [clone(item) for item in value]
+    return value
