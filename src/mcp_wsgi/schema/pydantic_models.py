@@ -1,0 +1,70 @@
+"""Pydantic models, through their own methods. Their schemas are rewritten to our portable form."""
+
+from typing import Any
+
+from ..protocol.errors import clip
+from ..protocol.wire import JSONObject, encode, to_bytes
+from .shape import Invalid, Shape, Unsupported, choice_schema, tuple_keywords
+from .vocabulary import FORMS, map_subschemas
+
+_DROPPED = ("$defs", "$ref", "const", "title")
+
+
+def is_model(kind: type) -> bool:
+    return hasattr(kind, "model_json_schema") and hasattr(kind, "model_validate_json")
+
+
+def dump_model(model: Any) -> Any:
+    return model.model_dump(mode="json", by_alias=True)
+
+
+def model_shape(model: Any, output: bool) -> Shape:
+    try:
+        root = model.model_json_schema(mode="serialization" if output else "validation")
+    except Exception as error:
+        raise Unsupported(f"{model.__name__} has no JSON Schema ({error})") from None
+
+    def portable(schema: Any, trail: tuple[str, ...] = ()) -> Any:
+        if type(schema) is not dict:
+            return schema
+        own = {k: v for k, v in schema.items() if k in FORMS or k.startswith("x-")}
+        own = map_subschemas(
+            {k: v for k, v in own.items() if k not in _DROPPED}, lambda s: portable(s, trail)
+        )
+        if "$ref" in schema:
+            name = schema["$ref"].rpartition("/")[2]
+            if name in trail:
+                raise Unsupported(f"{name} is recursive; write the tool's schema by hand")
+            return portable(root["$defs"][name], (*trail, name)) | own
+        if "const" in schema:
+            own |= choice_schema([schema["const"]])
+        return _tidied(own, output)
+
+    def load(value: Any) -> Any:
+        try:
+            # As JSON, so that a strict model takes dates and tuples in their JSON form.
+            return model.model_validate_json(to_bytes(encode(value)))
+        except ValueError as error:
+            found = error.errors()[:50]  # type: ignore[attr-defined]
+            raise Invalid((item["loc"], clip(item["msg"], 300)) for item in found) from None
+
+    return Shape(portable(root), load, hashable=bool(model.model_config.get("frozen")))
+
+
+def _tidied(schema: JSONObject, output: bool) -> JSONObject:
+    if "enum" in schema and "type" not in schema:
+        schema |= choice_schema(schema.pop("enum"))
+    if "prefixItems" in schema:
+        schema |= tuple_keywords(schema.pop("prefixItems"))
+    if schema.get("type") == "array":
+        schema.setdefault("items", {})
+    if "properties" in schema:
+        schema.setdefault("additionalProperties", False)
+    if output:
+        schema.pop("format", None)
+    if schema.get("default", ...) is None:
+        del schema["default"]
+        if not output and "anyOf" in schema:
+            branches = [branch for branch in schema.pop("anyOf") if branch != {"type": "null"}]
+            return (branches[0] if len(branches) == 1 else {"anyOf": branches}) | schema
+    return schema

@@ -1,0 +1,158 @@
+"""A Python type as JSON sees it: a schema, and a loader from valid JSON to the Python value.
+
+A loader always builds new containers, so a handler cannot change the arguments as they were sent.
+"""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from ..protocol.wire import JSONObject, clone, present
+from .validator import Validator
+from .vocabulary import NoneType, published
+from .wording import Path, problem
+
+Loader = Callable[[Any], Any]
+
+
+class Unsupported(Exception):
+    """A type or option that cannot be published. The message gives the remedy."""
+
+
+class Invalid(Exception):
+    """Arguments that cannot be used, with each problem and its place."""
+
+    def __init__(self, problems: Iterable[tuple[Path, str]]) -> None:
+        self.located = list(problems)
+
+    @property
+    def problems(self) -> list[str]:
+        return [problem(path, text) for path, text in self.located]
+
+
+class Shape(NamedTuple):
+    schema: JSONObject
+    load: Loader | None = None  # None where the JSON value is the Python value.
+    hashable: bool = True
+    not_null: "Shape | None" = None  # For `T | None`, the shape of `T`.
+
+    def described(self, **members: Any) -> "Shape":
+        inner = self.not_null and self.not_null.described(**members)
+        return self._replace(schema=self.schema | present(**members), not_null=inner)
+
+
+ANYTHING = Shape({}, clone, hashable=False)
+
+
+def nullable(shape: Shape) -> Shape:
+    if shape.not_null is not None or not shape.schema:
+        return shape
+    schema = {name: value for name, value in shape.schema.items() if name != "description"}
+    branches = schema["anyOf"] if schema.keys() == {"anyOf"} else [schema]
+    load = shape.load
+    return Shape(
+        present(anyOf=[*branches, {"type": "null"}], description=shape.schema.get("description")),
+        load and (lambda value: None if value is None else load(value)),
+        shape.hashable,
+        shape,
+    )
+
+
+def union(shapes: Sequence[Shape]) -> Shape:
+    """The first branch that fits wins, except that a number keeps its type if it can."""
+    if len(shapes) == 1:
+        return shapes[0]
+    branches = [(Validator(shape.schema).accepts, shape.load) for shape in shapes]
+
+    def load(value: Any) -> Any:
+        fitting = [load for accepts, load in branches if accepts(value)]
+        return value if fitting[0] is None or type(value) in fitting else fitting[0](value)
+
+    hashable = all(shape.hashable for shape in shapes)
+    return Shape({"anyOf": [shape.schema for shape in shapes]}, load, hashable)
+
+
+def handwritten_loader(shape: Shape) -> Loader:
+    """Under a hand-written schema, a value that has the annotated type's form is converted."""
+    has_form, exact = Validator(published(shape.schema)).accepts, Validator(shape.schema)
+
+    def load(value: Any) -> Any:
+        if shape.load is None or not has_form(value):
+            return value
+        if not exact.accepts(value):
+            raise Invalid(((), text) for text in exact.problems(value))
+        return shape.load(value)
+
+    return load
+
+
+def items_loader(loaders: Iterable[Loader | None], build: Loader) -> Loader:
+    """`loaders` has one loader for each place, and may be endless."""
+
+    def load(items: list[Any]) -> Any:
+        loaded: list[Any] = []
+        try:
+            for load_item, item in zip(loaders, items, strict=False):
+                loaded.append(item if load_item is None else load_item(item))
+        except (Invalid, OverflowError) as error:
+            raise _below(len(loaded), error) from None
+        return build(loaded)
+
+    return load
+
+
+def values_loader(load_value: Loader | None) -> Loader:
+    if load_value is None:
+        return dict
+    return lambda value: record_loader(dict.fromkeys(value, load_value))(value)
+
+
+def record_loader(loaders: Mapping[str, Loader | None], build: type | None = None) -> Loader:
+    needed = [(key, load) for key, load in loaders.items() if load is not None]
+
+    def load(value: JSONObject) -> Any:
+        fields = value.copy()
+        try:
+            for key, load_field in needed:
+                if key in fields:
+                    fields[key] = load_field(fields[key])
+        except (Invalid, OverflowError) as error:
+            raise _below(key, error) from None
+        return fields if build is None else build(**fields)
+
+    return load
+
+
+def _below(step: str | int, error: Exception) -> Invalid:
+    located = error.located if isinstance(error, Invalid) else [((), "the number is too large")]
+    return Invalid(((step, *path), text) for path, text in located)
+
+
+JSON_TYPE_NAMES: dict[type, str] = {
+    str: "string",
+    int: "integer",
+    float: "number",
+    bool: "boolean",
+    NoneType: "null",
+    list: "array",
+    dict: "object",
+}
+
+
+def choice_schema(values: list[Any]) -> JSONObject:
+    """An `enum` with its `type` beside it, which some clients insist on."""
+    if not values or not all(type(value) in JSON_TYPE_NAMES for value in values):
+        raise Unsupported("choices must be strings, numbers or booleans, and at least one")
+    by_type: dict[str, list[Any]] = {}
+    for value in values:
+        by_type.setdefault(JSON_TYPE_NAMES[type(value)], []).append(value)
+    branches = [{"type": name, "enum": choices} for name, choices in by_type.items()]
+    return branches[0] if len(branches) == 1 else {"anyOf": branches}
+
+
+def tuple_keywords(places: list[JSONObject]) -> JSONObject:
+    """Every array has one `items` object, since some clients know nothing else."""
+    distinct = [schema for index, schema in enumerate(places) if schema not in places[:index]]
+    sizes = {"minItems": len(places), "maxItems": len(places)}
+    if len(distinct) > 1:
+        return {"prefixItems": places, "items": {"anyOf": distinct}, **sizes}
+    return {"items": distinct[0] if distinct else {}, **sizes}

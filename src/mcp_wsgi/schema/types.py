@@ -1,0 +1,200 @@
+"""From a Python annotation to its shape. Everything is inlined, so no schema here has a `$ref`."""
+
+import collections.abc as abc
+import contextlib
+import enum
+import types
+import typing
+from itertools import repeat
+from typing import Annotated, Any, Literal, NamedTuple, TypeVar, get_args, get_origin
+
+from ..protocol.wire import encode
+from . import hints
+from .docstrings import parse_docstring
+from .encoding import Encoder
+from .hints import NO_DEFAULT, Field
+from .param import Param, constrain
+from .pydantic_models import is_model, model_shape
+from .scalars import INPUT_SCALARS, OUTPUT_SCALARS, choices
+from .shape import (
+    ANYTHING,
+    Shape,
+    Unsupported,
+    handwritten_loader,
+    items_loader,
+    nullable,
+    record_loader,
+    tuple_keywords,
+    union,
+    values_loader,
+)
+from .validator import Validator, object_schema
+from .vocabulary import NoneType
+
+_ARRAYS: dict[Any, type] = {
+    **dict.fromkeys((list, abc.Sequence, abc.MutableSequence, abc.Collection, abc.Iterable), list),
+    **dict.fromkeys((set, abc.Set, abc.MutableSet), set),
+    frozenset: frozenset,
+    tuple: tuple,
+}
+_MAPPINGS = (dict, abc.Mapping, abc.MutableMapping)
+
+
+class Shapes(NamedTuple):
+    """Builds shapes for one direction: what a handler receives, or (`output`) what it returns."""
+
+    encoder: Encoder
+    output: bool = False
+    enclosing: tuple[Any, ...] = ()
+    variables: abc.Mapping[Any, Shape] = types.MappingProxyType({})
+
+    def of(self, hint: Any) -> Shape:
+        origin, arguments = get_origin(hint), get_args(hint)
+        kind = origin or (NoneType if hint is None else hint)
+        if hint is Any or hint is object or hint is NO_DEFAULT:
+            return ANYTHING
+        if origin is Annotated:
+            return self._annotated(arguments[0], arguments[1:])
+        if hints.qualifier(hint):
+            return self.of(arguments[0])
+        if origin is Literal:
+            options = [option for option in arguments if option is not None]
+            shape = choices(options) if options else self.of(None)
+            return nullable(shape) if options and None in arguments else shape
+        if origin is typing.Union or origin is types.UnionType:
+            shape = union([self.of(branch) for branch in arguments if branch is not NoneType])
+            return nullable(shape) if NoneType in arguments else shape
+        if isinstance(hint, TypeVar):
+            return self.variables.get(hint) or self.of(hint.__bound__ or Any)
+        if isinstance(hint, typing.NewType):
+            return self.of(hint.__supertype__)
+        if type(kind).__name__ == "TypeAliasType":
+            return self._inside(kind, arguments).of(kind.__value__)
+        if not isinstance(kind, type):
+            raise Unsupported(f"{hint!r} is not a type; annotate it with one")
+        return self._class(kind, arguments)
+
+    def record(self, fields: abc.Iterable[Field], build: type | None = None) -> Shape:
+        shapes, required = {}, []
+        for field in fields:
+            try:
+                shapes[field.name] = self._field(field)
+            except Unsupported as error:
+                raise Unsupported(f"{field.name!r}: {error}") from None
+            if field.required:
+                required.append(field.name)
+        return Shape(
+            object_schema({name: shape.schema for name, shape in shapes.items()}, required),
+            record_loader({name: shape.load for name, shape in shapes.items()}, build),
+            hashable=getattr(build or dict, "__hash__", None) is not None
+            and all(shape.hashable for shape in shapes.values()),
+        )
+
+    def _field(self, field: Field) -> Shape:
+        shape = self.of(field.hint)
+        if "description" not in shape.schema:
+            shape = shape.described(description=field.description)
+        if field.default is None:
+            # Null means no more than omission, so it goes unpublished and is dropped on arrival.
+            return shape.not_null or shape
+        if field.default is not NO_DEFAULT:
+            with contextlib.suppress(TypeError, ValueError):  # A sentinel has no JSON form.
+                default = self.encoder.plain(field.default)
+                encode(default)
+                shape = shape.described(default=default)
+        return shape
+
+    def _class(self, kind: type, arguments: tuple[Any, ...]) -> Shape:
+        taught = self.encoder.taught_for(kind) if self.output else None
+        scalars = OUTPUT_SCALARS if self.output else INPUT_SCALARS
+        if taught is not None:
+            returned = hints.signature(taught).return_annotation
+            return self._inside(kind, ()).of(hints.resolve(returned, taught))
+        if kind in scalars:
+            return scalars[kind]
+        if issubclass(kind, enum.Enum):
+            return choices(kind)
+        if is_model(kind):
+            return model_shape(kind, self.output)
+        if hints.is_record(kind):
+            described = parse_docstring(kind.__doc__).parameters
+            fields = hints.record_fields(kind, self.output)
+            return self._inside(kind, arguments).record(
+                (field._replace(description=described.get(field.name)) for field in fields),
+                None if hints.is_typed_dict(kind) else kind,
+            )
+        if kind in _MAPPINGS or (self.output and issubclass(kind, abc.Mapping)):
+            return self._mapping(*(arguments if len(arguments) == 2 else (str, Any)))
+        if kind is tuple and arguments and arguments[-1] is not Ellipsis:
+            return self._tuple([self.of(place) for place in arguments])
+        if kind in _ARRAYS:
+            return _array(self.of(arguments[0] if arguments else Any), _ARRAYS[kind], self.output)
+        if not self.output:
+            raise Unsupported(
+                f"{kind.__qualname__} has no JSON form; use a supported type such as a dataclass, "
+                "or describe the JSON with Param(schema=...)"
+            )
+        if issubclass(kind, str):
+            return scalars[str]
+        if issubclass(kind, abc.Iterable) and not issubclass(kind, (bytes, bytearray)):
+            # A generic from elsewhere, such as a queryset, may yield something else than it names.
+            known = arguments and kind.__module__.startswith("collections")
+            return _array(self.of(arguments[0] if known else Any), list, True)
+        raise Unsupported(
+            f"{kind.__qualname__} has no JSON form; return a supported type such as a dataclass, "
+            f"or register @server.encoder({kind.__qualname__}) first"
+        )
+
+    def _mapping(self, key: Any, value: Any) -> Shape:
+        if not self.output and (key is not Any and self.of(key).schema != {"type": "string"}):
+            raise Unsupported("the keys of a JSON object are strings; use dict[str, ...]")
+        shape = self.of(value)
+        schema = {"type": "object", "additionalProperties": shape.schema or True}
+        return Shape(schema, values_loader(shape.load), hashable=False)
+
+    def _tuple(self, places: list[Shape]) -> Shape:
+        return Shape(
+            {"type": "array", **tuple_keywords([place.schema for place in places])},
+            items_loader([place.load for place in places], tuple),
+            all(place.hashable for place in places),
+        )
+
+    def _annotated(self, hint: Any, notes: tuple[Any, ...]) -> Shape:
+        params = [Param(description=note) if isinstance(note, str) else note for note in notes]
+        for note in params:
+            if type(note).__module__.startswith(("pydantic", "annotated_types", "msgspec")):
+                raise Unsupported(f"{type(note).__name__} would not be enforced; use Param(...)")
+        params = [param for param in params if isinstance(param, Param)]
+        replacing = [param.schema for param in params if param.schema is not None]
+        shape = self._replaced(hint, dict(replacing[-1])) if replacing else self.of(hint)
+        for param in params:
+            shape = constrain(shape, param)
+        return shape
+
+    def _replaced(self, hint: Any, schema: dict[str, Any]) -> Shape:
+        copy, convert = Validator(schema).with_whole_numbers, handwritten_loader(self.or_json(hint))
+        return Shape(schema, lambda value: convert(copy(value)), hashable=False)
+
+    def or_json(self, hint: Any) -> Shape:
+        """Beside a hand-written schema, a type that we do not know stands for plain JSON."""
+        try:
+            return self.of(hint)
+        except Unsupported:
+            return ANYTHING
+
+    def _inside(self, kind: Any, arguments: tuple[Any, ...]) -> "Shapes":
+        if (kind, arguments) in self.enclosing or len(self.enclosing) > 32:
+            raise Unsupported(f"{kind.__name__} is recursive; write the tool's schema by hand")
+        names = getattr(kind, "__parameters__", ())
+        variables = dict(zip(names, map(self.of, arguments), strict=False))
+        return self._replace(enclosing=(*self.enclosing, (kind, arguments)), variables=variables)
+
+
+def _array(item: Shape, build: type, output: bool) -> Shape:
+    schema: dict[str, Any] = {"type": "array", "items": item.schema}
+    if build in (set, frozenset) and not output:
+        if not item.hashable:
+            raise Unsupported("the items of this set cannot be hashed; use a list")
+        schema["uniqueItems"] = True
+    load = build if item.load is None else items_loader(repeat(item.load), build)
+    return Shape(schema, load, hashable=build in (tuple, frozenset) and item.hashable)

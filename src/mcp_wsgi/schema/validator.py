@@ -1,0 +1,68 @@
+"""A compiled JSON Schema."""
+
+from collections.abc import Callable, Iterable, Mapping
+from itertools import islice
+from typing import Any, TypeVar
+
+from ..protocol.wire import JSONObject
+from .checks import compile_checks, verdicts
+from .document import Document
+from .problems import explain
+from .repair import repair, whole_numbers
+
+MAX_PROBLEMS = 50
+
+T = TypeVar("T")
+
+
+class Validator:
+    def __init__(self, schema: Any) -> None:
+        document = Document(schema)
+        self.nodes = document.nodes
+        self.root = document.root
+        self.accepts: Callable[[Any], bool] = self.root.accepts
+        if compile_checks(document):
+            self.accepts = lambda value: _walk(lambda: self.root.accepts(value), False)
+
+    def problems(self, value: Any) -> list[str]:
+        def find() -> list[str]:
+            return list(dict.fromkeys(islice(explain(self.root, value), MAX_PROBLEMS)))
+
+        return _walk(find, ["the value is nested too deeply"])
+
+    def repaired(self, value: Any, unquote: bool) -> Any:
+        return _walk(lambda: repair([self.root], value, unquote), value)
+
+    def with_whole_numbers(self, value: Any) -> Any:
+        return _walk(lambda: whole_numbers([self.root], value), value)
+
+
+def _walk(walk: Callable[[], T], too_deep: T) -> T:
+    token = verdicts.set({})
+    try:
+        return walk()
+    except RecursionError:
+        return too_deep
+    finally:
+        verdicts.reset(token)
+
+
+def compile_schema(schema: JSONObject | bool) -> Callable[[Any], list[str]]:
+    """Compile a JSON Schema 2020-12 to `validate(value)`, which lists up to 50 problems.
+
+    The value is what `json.loads` returns. Raises `ConfigurationError` for any part of the schema
+    that cannot be enforced.
+    """
+    return Validator(schema).problems
+
+
+def object_schema(
+    properties: Mapping[str, Any], required: Iterable[str] = (), *, open: bool = False
+) -> JSONObject:
+    """An object schema that refuses other keys, unless it is `open`."""
+    schema: JSONObject = {"type": "object", "properties": dict(properties)}
+    if names := list(required):
+        schema["required"] = names
+    if not open:
+        schema["additionalProperties"] = False
+    return schema
