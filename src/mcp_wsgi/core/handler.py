@@ -1,0 +1,139 @@
+"""An application's callable, read once: its parameters, their types and its docstring."""
+
+import functools
+import inspect
+import typing
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from ..protocol.errors import ConfigurationError
+from ..protocol.wire import clone
+from ..schema import hints
+from ..schema.docstrings import parse_docstring
+from ..schema.hints import NO_DEFAULT, Field
+from ..schema.shape import Shape, Unsupported, handwritten_loader, record_loader
+from ..schema.types import Shapes
+from ..schema.validator import Validator
+from .context import Context
+
+
+class Handler:
+    def __init__(self, function: Callable[..., Any]) -> None:
+        if not callable(function):
+            raise ConfigurationError(f"Expected a function, got {function!r}. Give a name as name=.")
+        self.function = function
+        written = hints.underlying(function)
+        self.name: str = getattr(function, "__name__", written.__name__)
+        self._label = getattr(written, "__qualname__", self.name)
+        self.description, self._described = parse_docstring(written.__doc__)
+        self.context_names: list[str] = []
+        self.parameters: list[inspect.Parameter] = []
+        self._extra: inspect.Parameter | None = None
+        with self.explaining():
+            self._read_signature()
+
+    def _read_signature(self) -> None:
+        try:
+            signature = hints.signature(self.function)
+        except ValueError:
+            raise Unsupported("it has no signature; wrap it in a function") from None
+        self._returns = signature.return_annotation
+        # What a partial has fixed is the application's choice, never the model's.
+        self._fixed = _fixed_keywords(self.function)
+        for name, parameter in signature.parameters.items():
+            if parameter.kind in (parameter.POSITIONAL_ONLY, parameter.VAR_POSITIONAL):
+                raise Unsupported(f"parameter {name!r}: arguments are passed by name; allow that")
+            if parameter.kind is parameter.VAR_KEYWORD:
+                self._extra = parameter
+            elif name not in self._fixed:
+                hint = self._hint_or_any(parameter)
+                if hint is Context or Context in typing.get_args(hint):
+                    self.context_names.append(name)
+                else:
+                    self.parameters.append(parameter)
+
+    @contextmanager
+    def explaining(self) -> Iterator[None]:
+        """Puts the function's name on whatever goes wrong while it is registered."""
+        try:
+            yield
+        except Unsupported as error:
+            raise ConfigurationError(f"{self._label}: {error}.") from None
+        except ConfigurationError as error:
+            raise ConfigurationError(f"{self._label}: {error}") from None
+
+    def return_hint(self) -> Any:
+        return hints.resolve(self._returns, self.function)
+
+    def generated_input(self, shapes: Shapes, unannotated: Any = NO_DEFAULT) -> Shape:
+        try:
+            shape = shapes.record(self._field(p, unannotated) for p in self.parameters)
+            if self._extra is None:
+                return shape
+            extra = shapes.of(self._field(self._extra, Any).hint)
+        except Unsupported as error:
+            raise Unsupported(f"parameter {error}") from None
+        properties, load_named = shape.schema["properties"], shape.load or dict
+
+        def load(arguments: dict[str, Any]) -> Any:
+            others = dict.fromkeys(arguments.keys() - properties.keys(), extra.load)
+            return self._unreserved(record_loader(others)(load_named(arguments)))
+
+        return Shape(shape.schema | {"additionalProperties": extra.schema or True}, load)
+
+    def handwritten_input(self, shapes: Shapes, given: Mapping[str, Any]) -> Shape:
+        validator = Validator(dict(given))
+        schema, names = clone(dict(given)), {parameter.name for parameter in self.parameters}
+        if schema.get("type") != "object":
+            raise Unsupported('input_schema must have "type": "object"')
+        for name in schema.get("properties", {}):
+            if name not in names and self._extra is None:
+                raise Unsupported(f"input_schema has {name!r}; add that parameter, or **arguments")
+        required = {name for node in validator.nodes for name in node.schema.get("required", ())}
+        for parameter in self.parameters:
+            if parameter.default is NO_DEFAULT and parameter.name not in required:
+                raise Unsupported(
+                    f"parameter {parameter.name!r}: require it in input_schema, or give it a default"
+                )
+        convert = record_loader(
+            {
+                parameter.name: handwritten_loader(shapes.or_json(self._hint_or_any(parameter)))
+                for parameter in self.parameters
+            }
+        )
+
+        def load(arguments: dict[str, Any]) -> Any:
+            if self._extra is None:  # An open schema may admit what the function cannot take.
+                arguments = {name: value for name, value in arguments.items() if name in names}
+            return self._unreserved(convert(validator.with_whole_numbers(arguments)))
+
+        return Shape(schema, load)
+
+    def _unreserved(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        return {name: value for name, value in arguments.items() if name not in self._fixed}
+
+    def _field(self, parameter: inspect.Parameter, unannotated: Any) -> Field:
+        name, default = parameter.name, parameter.default
+        try:
+            hint = hints.resolve(parameter.annotation, self.function)
+        except Unsupported as error:
+            raise Unsupported(f"{name!r}: {error}") from None
+        if hint is NO_DEFAULT:
+            hint = type(default) if type(default) in (str, int, float, bool) else unannotated
+        if hint is NO_DEFAULT:
+            raise Unsupported(f"{name!r}: it has no annotation; give it a type, or Any")
+        return Field(name, hint, default is NO_DEFAULT, default, self._described.get(name))
+
+    def _hint_or_any(self, parameter: inspect.Parameter) -> Any:
+        try:
+            return hints.resolve(parameter.annotation, self.function)
+        except Unsupported:
+            return Any
+
+
+def _fixed_keywords(function: Any) -> set[str]:
+    function = inspect.unwrap(function)
+    if isinstance(function, functools.partial):
+        return set(function.keywords) | _fixed_keywords(function.func)
+    return set()

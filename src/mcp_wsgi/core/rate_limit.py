@@ -1,0 +1,63 @@
+"""How often one caller may call."""
+
+import math
+from typing import Literal
+
+from ..protocol.errors import ConfigurationError
+from .counters import CounterStore, MemoryCounters
+from .identity import caller_key
+from .logs import log_failure
+from .request import Channel
+from .sealing import digest
+
+
+class CountersUnavailable(Exception):
+    """The store failed, and the limit is set to refuse."""
+
+
+class RateLimit:
+    """At most `limit` calls in `per` seconds, counted from a caller's first one.
+
+    Counts go to `store`, or else to the server's `counters`, or else to this process's memory.
+    While the store is down, calls are refused unless `when_down` is `"allow"`.
+    """
+
+    def __init__(
+        self,
+        limit: int,
+        per: float = 60,
+        *,
+        store: CounterStore | None = None,
+        when_down: Literal["refuse", "allow"] = "refuse",
+    ) -> None:
+        if type(limit) is not int or limit < 1 or not per > 0:
+            raise ConfigurationError("RateLimit needs a limit of at least 1, and per above 0.")
+        if when_down not in ("refuse", "allow"):
+            raise ConfigurationError('when_down must be "refuse" or "allow".')
+        self.limit = limit
+        self.per = per
+        self._store = store
+        self._when_down = when_down
+
+
+class Limiter:
+    """A limit at work on one thing: an endpoint, or a tool."""
+
+    def __init__(self, rule: RateLimit, subject: list[str], shared: CounterStore | None) -> None:
+        self.rule = rule
+        self._subject = [*subject, rule.limit, rule.per]
+        self._store = next(s for s in (rule._store, shared, MemoryCounters()) if s is not None)
+
+    def wait(self, channel: Channel, calls: int = 1, purpose: str = "") -> int:
+        """Count the calls. Returns 0 if they may go ahead, or the seconds until they might."""
+        caller = caller_key(channel.identity) or channel.address()
+        key = digest([self._subject, purpose, caller])
+        try:
+            count, remaining = self._store.add(key, calls, self.rule.per)
+        except Exception as error:
+            # No traceback: a store's message may hold its address and password.
+            log_failure("the counter store", error, with_traceback=False)
+            if self.rule._when_down == "allow":
+                return 0
+            raise CountersUnavailable from None
+        return 0 if count <= self.rule.limit else max(1, math.ceil(remaining))
