@@ -7,7 +7,16 @@ from ..protocol.wire import JSONObject
 from .identity import Identity
 
 Outcome = Literal[
-    "ok", "error", "crashed", "invalid", "denied", "unknown", "limited", "asked", "cancelled", "queued"
+    "ok",
+    "error",
+    "crashed",
+    "invalid",
+    "denied",
+    "unknown",
+    "limited",
+    "asked",
+    "cancelled",
+    "queued",
 ]
 
 

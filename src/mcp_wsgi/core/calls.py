@@ -7,7 +7,7 @@ from types import CoroutineType
 from typing import Any
 
 from ..protocol.envelope import Interim, Result
-from ..protocol.errors import Fault, ProtocolError
+from ..protocol.errors import Fault, ProtocolError, ToolError
 from ..protocol.wire import JSONObject
 from .answers import Answers, SealedAnswers, Unanswered
 from .audit import AuditRecord, Outcome
@@ -56,17 +56,23 @@ class Calls:
                 result = work(request, target, name, arguments)
         except Exception as raised:
             outcome, error = self.failures.sort(raised, f"{target.kind} {target.key!r}")
-            is_for_client = isinstance(error, ProtocolError)
-            result = error if is_for_client else target.render_failure(error, request)  # type: ignore[arg-type,assignment]
+            result = (
+                target.render_failure(error, request) if isinstance(error, ToolError) else error
+            )
         if self.auditors:
             if isinstance(result, Interim):
                 outcome = "queued" if result.result_type == "task" else "asked"
-            self.audit(request, name, arguments, outcome, perf_counter() - started)
+            self._audit(request, name, arguments, outcome, perf_counter() - started)
         if isinstance(result, ProtocolError):
             raise result
         return result
 
-    def audit(
+    def audit_unknown(
+        self, request: Request, name: str, arguments: JSONObject, exists: bool
+    ) -> None:
+        self._audit(request, name, arguments, "denied" if exists else "unknown", 0.0)
+
+    def _audit(
         self, request: Request, name: str, arguments: JSONObject, outcome: Outcome, duration: float
     ) -> None:
         record = AuditRecord(request.method, name, arguments, request.identity, outcome, duration)

@@ -6,9 +6,9 @@ from bisect import bisect_right, insort
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import islice
-from typing import Generic, NamedTuple, TypeVar
+from typing import Generic, NamedTuple, Self, TypeVar
 
-from ..protocol.errors import INVALID_PARAMS, ConfigurationError, ProtocolError
+from ..protocol.errors import INVALID_PARAMS, ConfigurationError, ProtocolError, clip
 from ..protocol.revisions import Revision
 from ..protocol.wire import encode, quote, to_bytes
 from .identity import NO_SCOPES, WILDCARD, Identity, missing_scopes
@@ -25,6 +25,14 @@ class ListingPolicy(NamedTuple):
     ttl_ms: int
     cache_scope: str | None
     step_up: bool
+
+    @classmethod
+    def checked(cls, page_size: int, ttl: float, cache_scope: str | None, step_up: bool) -> Self:
+        if type(page_size) is not int or page_size < 1 or not ttl >= 0:
+            raise ConfigurationError("page_size must be at least 1, and cache_ttl at least 0.")
+        if cache_scope not in (None, "public", "private"):
+            raise ConfigurationError('cache_scope must be "public", "private" or None.')
+        return cls(page_size, int(ttl * 1000), cache_scope, step_up)
 
     def is_private(self, request: Request, depends_on_caller: bool) -> bool:
         if self.cache_scope is None:
@@ -62,6 +70,12 @@ class Catalogue(Generic[T]):
             return None
         return entry
 
+    def named(self, key: object) -> list[T]:
+        return [self.entries[key]] if type(key) is str and key in self.entries else []
+
+    def unknown(self, noun: str, key: str) -> ProtocolError:
+        return ProtocolError(INVALID_PARAMS, f"Unknown {noun}: {clip(key, 128)}")
+
     def is_visible(self, entry: T, identity: Identity | None) -> bool:
         return not (self._hides(entry) and missing_scopes(entry.scopes, identity))
 
@@ -77,7 +91,9 @@ class Catalogue(Generic[T]):
         private = self._policy.is_private(request, bool(self._hiding_scopes))
         return self._page(request.revision, held, after, private)
 
-    def _build_page(self, revision: Revision, held: frozenset[str], after: str, private: bool) -> str:
+    def _build_page(
+        self, revision: Revision, held: frozenset[str], after: str, private: bool
+    ) -> str:
         size = self._policy.page_size
         keys = list(islice(self._visible_keys(held, after), size + 1))
         entries = ",".join(self._entry_text(key, revision) for key in keys[:size])

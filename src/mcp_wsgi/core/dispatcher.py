@@ -1,6 +1,6 @@
 """The one path of every message: envelope, revision, the transport's check, the method."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from ..protocol.envelope import Interim, Result, encoded_id, error_text, read_request
@@ -37,10 +37,13 @@ class Dispatcher:
         self.hierarchy = hierarchy
         self.methods: dict[str, Method] = {}
         self.capabilities: JSONObject = {}
-        self._signature = members({"_meta": {SERVER_KEY: server_info}})
+        self._introduction = members({"_meta": {SERVER_KEY: server_info}})
+        # Icons can be whole images, which every result should not have to carry.
+        brief = {name: value for name, value in server_info.items() if name != "icons"}
+        self._signature = members({"_meta": {SERVER_KEY: brief}})
         self._log_tracebacks = log_tracebacks
 
-    def offer(self, capability: JSONObject, methods: dict[str, Method]) -> None:
+    def offer(self, capability: JSONObject, methods: Mapping[str, Method]) -> None:
         """A feature calls this when it is first used, so nothing idle is advertised."""
         self.capabilities.update(capability)
         self.methods.update(methods)
@@ -75,7 +78,8 @@ class Dispatcher:
             if not revision.modern:
                 return Reply(f"{head}{body}}}}}", request, None)
             comma = "," if body else ""
-            text = f'{head}"resultType":"{kind}",{body}{comma}{self._signature}}}}}'
+            signature = self._introduction if name == "server/discover" else self._signature
+            text = f'{head}"resultType":"{kind}",{body}{comma}{signature}}}}}'
             return Reply(text, request, None)
         except ProtocolError as error:
             return Reply(error_text(request_id, error), request, error)

@@ -21,7 +21,9 @@ from .context import Context
 class Handler:
     def __init__(self, function: Callable[..., Any]) -> None:
         if not callable(function):
-            raise ConfigurationError(f"Expected a function, got {function!r}. Give a name as name=.")
+            raise ConfigurationError(
+                f"Expected a function, got {function!r}. Give a name as name=."
+            )
         self.function = function
         written = hints.underlying(function)
         self.name: str = getattr(function, "__name__", written.__name__)
@@ -94,7 +96,7 @@ class Handler:
         for parameter in self.parameters:
             if parameter.default is NO_DEFAULT and parameter.name not in required:
                 raise Unsupported(
-                    f"parameter {parameter.name!r}: require it in input_schema, or give it a default"
+                    f"parameter {parameter.name!r}: require it in input_schema, or give a default"
                 )
         convert = record_loader(
             {

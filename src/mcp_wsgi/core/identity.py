@@ -81,6 +81,8 @@ class ScopeHierarchy:
 
     def expand(self, identity: Identity) -> Identity:
         held = identity.scopes
-        while more := NO_SCOPES.union(*(self._direct[s] for s in held & self._direct.keys())) - held:
+        while (
+            more := NO_SCOPES.union(*(self._direct[s] for s in held & self._direct.keys())) - held
+        ):
             held |= more
         return identity if held is identity.scopes else replace(identity, scopes=held)

@@ -1,12 +1,17 @@
 """The shared parts of one server, as its features and adapters see them."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from typing import Any
 
+from ..protocol.wire import JSONObject
 from ..schema.encoding import Encoder
 from .calls import Calls
 from .catalogue import ListingPolicy
 from .dispatcher import Dispatcher
 from .hosting import Hosting
+from .identity import NO_SCOPES, Identity, missing_scopes
+from .target import Target
 
 
 @dataclass(frozen=True)
@@ -19,3 +24,17 @@ class Parts:
     repairs_quoted_arguments: bool
     ignored_arguments: frozenset[str]
     hosting: Hosting = field(default_factory=Hosting)
+    # By method: the targets that its params could mean, the likeliest first.
+    finders: dict[str, Callable[[JSONObject], Iterable[Target]]] = field(default_factory=dict)
+
+    def scopes_for(self, message: Any, identity: Identity | None) -> tuple[frozenset[str], ...]:
+        """The scopes that a message needs, and those that are missing. Private ones stay untold."""
+        if identity is not None and self.dispatcher.hierarchy is not None:
+            identity = self.dispatcher.hierarchy.expand(identity)
+        if type(message) is dict and type(message.get("params")) is dict:
+            find = self.finders.get(str(message.get("method")))
+            for target in find(message["params"]) if find else ():
+                missing = missing_scopes(target.scopes, identity)
+                if not (missing and target.private):
+                    return target.scopes, missing
+        return NO_SCOPES, NO_SCOPES

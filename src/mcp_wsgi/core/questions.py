@@ -57,7 +57,9 @@ def confirmation(message: str) -> Question:
 def form(message: str, fields: Any) -> Question:
     arguments = _handwritten_form(fields) if isinstance(fields, Mapping) else _typed_form(fields)
     properties = {name: _form_field(name, s) for name, s in arguments.schema["properties"].items()}
-    schema = present(type="object", properties=properties, required=arguments.schema.get("required"))
+    schema = present(
+        type="object", properties=properties, required=arguments.schema.get("required")
+    )
 
     def read(response: JSONObject) -> Any:
         if not _accepted(response):
@@ -97,7 +99,10 @@ def general(request: Mapping[str, Any]) -> Question:
 
 
 def _elicit(mode: str, message: str, **more: Any) -> JSONObject:
-    return {"method": "elicitation/create", "params": {"mode": mode, "message": str(message), **more}}
+    return {
+        "method": "elicitation/create",
+        "params": {"mode": mode, "message": str(message), **more},
+    }
 
 
 def _accepted(response: JSONObject) -> bool:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from ..protocol.errors import INVALID_PARAMS, ProtocolError
 from ..protocol.revisions import CAPABILITIES_KEY, Revision
 from ..protocol.wire import JSONObject
+from ..schema.mirrored import Mirrored
 from .identity import Identity
 
 if TYPE_CHECKING:
@@ -27,6 +28,9 @@ class Channel:
 
     def verify(self, request: "Request") -> None:
         """Raise a `ProtocolError` if the transport contradicts the message."""
+
+    def verify_arguments(self, mirrored: list[Mirrored], arguments: JSONObject) -> None:
+        """The same, for the arguments that a tool wants to have repeated."""
 
     def address(self) -> str:
         return ""

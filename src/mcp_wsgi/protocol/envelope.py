@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 from .errors import Fault, ProtocolError
 from .wire import JSONObject, encode, present, quote
 
+_ID_BOUND = 10**600  # Python may refuse to print more digits.
+
 
 class Interim(NamedTuple):
     """A result that is not the final answer: a question, or a task."""
@@ -20,7 +22,7 @@ Result = str | Interim
 def encoded_id(message: Any) -> str | None:
     """The message's id as JSON, if it has a usable one."""
     value = message.get("id") if type(message) is dict else None
-    if type(value) is int:
+    if type(value) is int and -_ID_BOUND < value < _ID_BOUND:
         return str(value)
     if type(value) is str:
         return quote(value)

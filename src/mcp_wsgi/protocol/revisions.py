@@ -90,6 +90,13 @@ REVISIONS = {
 DEFAULT_VERSIONS = ("2026-07-28", "2025-11-25", "2025-06-18")
 
 
+def named_version(message: Any) -> Any:
+    """The version that a message names in its `_meta`, if it does."""
+    for member in ("params", "_meta", VERSION_KEY):
+        message = message.get(member) if type(message) is dict else None
+    return message
+
+
 class Negotiator:
     """Chooses a revision for each request, from those that the server serves."""
 

@@ -43,6 +43,7 @@ def _finite(literal: str) -> float:
 
 
 _parse = json.JSONDecoder(parse_float=_finite, parse_constant=_finite).raw_decode
+_encode_unknown = json.JSONEncoder(allow_nan=False).encode
 _STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
 
@@ -71,6 +72,17 @@ def decode(data: bytes) -> Any:
     except ValueError:
         cause = "a number is too large or not finite"
     raise Fault.MALFORMED_JSON.error(f"Invalid JSON: {cause}.")
+
+
+def reread(value: Any) -> Any:
+    """A copy of a value that someone else has decoded, held to the rules of `decode`."""
+    try:
+        text = _encode_unknown(value)
+    except (TypeError, ValueError, RecursionError):
+        raise Fault.MALFORMED_JSON.error(
+            f"The message must be JSON, with finite numbers and at most {MAX_DEPTH} levels."
+        ) from None
+    return decode(text.encode())
 
 
 def clone(value: Any) -> Any:

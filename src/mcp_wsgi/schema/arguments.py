@@ -25,7 +25,9 @@ class Arguments:
 
     def load(self, arguments: JSONObject) -> Any:
         """Raises `Invalid` with every problem."""
-        if (self._ignored and not self._ignored.isdisjoint(arguments)) or not self._accepts(arguments):
+        if (self._ignored and not self._ignored.isdisjoint(arguments)) or not self._accepts(
+            arguments
+        ):
             arguments = self.mended(arguments)
             if not self._accepts(arguments):
                 raise Invalid(((), text) for text in self.validator.problems(arguments))

@@ -82,7 +82,7 @@ def _object_tests(node: Node) -> Iterator[Test | None]:
     elif others is not None or node.named("properties"):
         yield _open_object(node.named("properties"), others)
     for trigger, needed in node.schema.get("dependentRequired", {}).items():
-        yield _given(trigger, lambda value, needed=needed: all(map(value.__contains__, needed)))  # type: ignore[misc]
+        yield _given(trigger, frozenset(needed).issubset)
     for trigger, dependent in node.named("dependentSchemas").items():
         yield _given(trigger, dependent.accepts)
 
@@ -146,7 +146,9 @@ def _each(child: Node) -> Test:
 
 def contains_enough(node: Node, items: list[Any]) -> bool:
     count = sum(map(node.one["contains"].accepts, items))
-    return bool(node.schema.get("minContains", 1) <= count <= node.schema.get("maxContains", math.inf))
+    return bool(
+        node.schema.get("minContains", 1) <= count <= node.schema.get("maxContains", math.inf)
+    )
 
 
 def rest_node(node: Node, kind: type) -> Node | None:

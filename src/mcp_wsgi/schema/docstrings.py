@@ -17,7 +17,7 @@ class Docstring(NamedTuple):
 
 def parse_docstring(text: str | None) -> Docstring:
     kept: list[str] = []
-    parameters = {}
+    parameters: dict[str, str] = {}
     for first, *rest in _blocks(inspect.cleandoc(text or "").splitlines()):
         if _SECTION.fullmatch(first.strip()) and any(rest):
             entries = [_GOOGLE_ENTRY.match(" ".join(entry).strip()) for entry in _blocks(rest)]

@@ -63,7 +63,9 @@ class Node:
             if branch is not None:
                 yield branch
         if type(value) is dict:
-            yield from (node for key, node in self.named("dependentSchemas").items() if key in value)
+            yield from (
+                node for key, node in self.named("dependentSchemas").items() if key in value
+            )
 
     def for_member(self, key: str) -> list["Node"]:
         matching = self.named("patternProperties")

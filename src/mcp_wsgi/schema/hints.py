@@ -87,7 +87,9 @@ def record_fields(kind: Any, output: bool) -> Iterator[Field]:
     else:
         defaults = {} if output else kind._field_defaults
         for name in kind._fields:
-            yield Field(name, hints.get(name, Any), name not in defaults, defaults.get(name, NO_DEFAULT))
+            yield Field(
+                name, hints.get(name, Any), name not in defaults, defaults.get(name, NO_DEFAULT)
+            )
 
 
 def _is_init_var(hint: Any) -> bool:

@@ -16,7 +16,7 @@ def repair(nodes: list[Node], value: Any, unquote: bool) -> Any:
     if all(node.accepts(value) for node in nodes):
         return value
     if unquote and type(value) is str and not all(node.admits(str) for node in nodes):
-        value = _unquoted(nodes, value)
+        value = unquoted(nodes, value)
     if type(value) is list:
         nodes = _applying(nodes, value)
         return [repair(_for_item(nodes, i), item, unquote) for i, item in enumerate(value)]
@@ -37,7 +37,7 @@ def _repair_object(nodes: list[Node], value: dict[str, Any], unquote: bool) -> d
     return mended
 
 
-def _unquoted(nodes: list[Node], text: str) -> Any:
+def unquoted(nodes: list[Node], text: str) -> Any:
     try:
         decoded = decode(to_bytes(text))
     except ProtocolError:

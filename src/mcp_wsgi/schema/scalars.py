@@ -88,7 +88,9 @@ OUTPUT_SCALARS: dict[Any, Shape] = {
 
 def choices(options: Iterable[Any]) -> Shape:
     """The shape of a `Literal`'s values or an enum's members."""
-    pairs = [(option.value if isinstance(option, enum.Enum) else option, option) for option in options]
+    pairs = [
+        (option.value if isinstance(option, enum.Enum) else option, option) for option in options
+    ]
     schema = choice_schema([value for value, _ in pairs])
     by_value = {canonical(value): option for value, option in pairs}
     load: Loader = lambda value: by_value[canonical(value)]  # noqa: E731

@@ -50,7 +50,7 @@ class Shapes(NamedTuple):
 
     def of(self, hint: Any) -> Shape:
         origin, arguments = get_origin(hint), get_args(hint)
-        kind = origin or (NoneType if hint is None else hint)
+        kind: Any = origin or (NoneType if hint is None else hint)
         if hint is Any or hint is object or hint is NO_DEFAULT:
             return ANYTHING
         if origin is Annotated:

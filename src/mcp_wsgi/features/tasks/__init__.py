@@ -1,0 +1,1 @@
+"""The Tasks extension. A server that has no task tool never imports this package."""

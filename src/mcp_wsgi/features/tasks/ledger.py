@@ -1,0 +1,43 @@
+"""Changes to stored tasks. Each is a compare-and-swap, so any number of workers may race."""
+
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+from .settings import Tasks
+from .task import Task
+
+T = TypeVar("T")
+
+
+class Ledger:
+    def __init__(self, settings: Tasks) -> None:
+        self.settings = settings
+
+    def create(self, task: Task) -> None:
+        self.renew(task)
+        if not self.settings.store.put(task.id, task.record(), None, self._lifetime(task)):
+            raise RuntimeError("The task store refused a new task.")
+
+    def read(self, task_id: str) -> Task | None:
+        record = self.settings.store.get(task_id)
+        return None if record is None else Task.parse(record)
+
+    def change(self, task_id: str, edit: Callable[[Task], T]) -> T | None:
+        """Returns what the `edit` that was stored returned; `None` if there is no such task."""
+        store = self.settings.store
+        while (record := store.get(task_id)) is not None:
+            task = Task.parse(record)
+            outcome = edit(task)
+            edited = task.record()
+            if edited == record or store.put(task_id, edited, record, self._lifetime(task)):
+                return outcome
+        return None
+
+    def renew(self, task: Task) -> None:
+        task.deadline = time.time() + self.settings.lease
+
+    def _lifetime(self, task: Task) -> float:
+        # An active task outlives its deadline, so that a poll can still learn what became of it.
+        slack = self.settings.lease + self.settings.max_wait if task.is_active else 0
+        return self.settings.ttl + slack

@@ -1,0 +1,106 @@
+"""One task: its stored form, the steps between its states, and what a client sees of it.
+
+Format 1 is a JSON object of these fields and `"format": 1`. Times are seconds since the epoch.
+"""
+
+import json
+import time
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Literal, Self
+
+from ...protocol.envelope import error_object
+from ...protocol.errors import INTERNAL_ERROR, ProtocolError
+from ...protocol.wire import JSONObject, present
+
+FORMAT = 1
+
+State = Literal["queued", "running", "input_required", "completed", "failed", "cancelled"]
+
+
+@dataclass
+class Task:
+    id: str
+    owner: str
+    tool: str
+    arguments: JSONObject
+    meta: JSONObject
+    identity: JSONObject | None
+    answers: JSONObject
+    created: float = field(default_factory=time.time)
+    updated: float = field(default_factory=time.time)
+    state: State = "queued"
+    message: str | None = None
+    # While queued or running: when someone should look into it.
+    deadline: float = 0
+    cancel_requested: bool = False
+    # Open questions, by the key that the client sees: the handler's own key, and the request.
+    questions: dict[str, tuple[str, JSONObject]] = field(default_factory=dict)
+    used_keys: list[str] = field(default_factory=list)
+    result: JSONObject | None = None
+    error: JSONObject | None = None
+
+    @classmethod
+    def parse(cls, record: str) -> Self:
+        fields = json.loads(record)
+        found = fields.pop("format")
+        if found != FORMAT:
+            raise ProtocolError(
+                INTERNAL_ERROR,
+                f"The task is stored in format {found}, and this server reads format {FORMAT}. "
+                "It needs a newer mcp-wsgi.",
+            )
+        return cls(**fields)
+
+    def record(self) -> str:
+        return json.dumps({"format": FORMAT, **vars(self)}, allow_nan=False)
+
+    @property
+    def is_active(self) -> bool:
+        return self.state in ("queued", "running")
+
+    def move(self, state: State, message: str | None = None) -> None:
+        self.state, self.message, self.updated = state, message, time.time()
+        if state in ("completed", "failed", "cancelled"):  # Only the outcome is still needed.
+            self.arguments, self.meta, self.answers, self.questions = {}, {}, {}, {}
+            self.identity = None
+
+    def fail(self, error: ProtocolError | str) -> None:
+        if isinstance(error, str):
+            error = ProtocolError(INTERNAL_ERROR, error)
+        self.error = error_object(error)
+        self.move("failed", error.message)
+
+    def ask(self, requests: JSONObject, answers: JSONObject) -> None:
+        self.answers = answers
+        for key, request in requests.items():
+            shown = key
+            while shown in self.used_keys:  # A client sees each key once in a task's life.
+                shown = f"{key}#{len(self.used_keys)}" if shown == key else shown + "+"
+            self.used_keys.append(shown)
+            self.questions[shown] = (key, request)
+        self.move("input_required")
+
+    def answer(self, responses: JSONObject) -> None:
+        for shown in self.questions.keys() & responses.keys():
+            self.answers[self.questions.pop(shown)[0]] = responses[shown]
+
+    def summary(self, ttl: float, poll_interval: float) -> JSONObject:
+        return present(
+            taskId=self.id,
+            status="working" if self.is_active else self.state,
+            statusMessage=self.message,
+            createdAt=_timestamp(self.created),
+            lastUpdatedAt=_timestamp(self.updated),
+            ttlMs=int((self.updated - self.created + ttl) * 1000),
+            pollIntervalMs=max(1, int(poll_interval * 1000)),
+        )
+
+    def details(self) -> JSONObject:
+        requests = {shown: request for shown, (_, request) in self.questions.items()}
+        return present(inputRequests=requests or None, result=self.result, error=self.error)
+
+
+def _timestamp(moment: float) -> str:
+    text = datetime.fromtimestamp(moment, UTC).isoformat(timespec="milliseconds")
+    return text.replace("+00:00", "Z")

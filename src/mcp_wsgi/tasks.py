@@ -1,0 +1,7 @@
+"""Stores and runners for `@server.tool(task=True)`."""
+
+from .features.tasks.runners import QueueFull, TaskRunner, ThreadRunner
+from .features.tasks.settings import Tasks
+from .features.tasks.stores import SQLiteTaskStore, TaskStore
+
+__all__ = ["QueueFull", "SQLiteTaskStore", "TaskRunner", "TaskStore", "Tasks", "ThreadRunner"]
