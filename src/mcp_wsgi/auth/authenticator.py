@@ -1,0 +1,93 @@
+"""What an authenticator is, the ways in which it says no, and how several combine."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, Protocol, runtime_checkable
+
+from ..core.identity import Identity
+from ..protocol.errors import ConfigurationError
+
+Environ = Mapping[str, Any]
+
+ANONYMOUS = Identity("anonymous")
+"""Returned by an authenticator that admits a request without naming its caller."""
+
+
+class AccessDenied(Exception):
+    """Raised by an authenticator when no token would help. The reply is a 403."""
+
+
+class IssuerUnavailable(Exception):
+    """Raised by an authenticator that cannot tell just now. The reply is a 503."""
+
+
+@runtime_checkable
+class Authenticator(Protocol):
+    """An authenticator that needs the request. Usually a function of the token is enough."""
+
+    def authenticate(self, token: str | None, environ: Environ) -> Identity | None:
+        """The caller, or `None` for a 401. `token` is the bearer token, if one was sent."""
+
+
+AnyAuthenticator = Authenticator | Callable[[str], Identity | None]
+Check = Callable[[str | None, Environ], Identity | None]
+
+
+def as_check(authenticator: AnyAuthenticator) -> Check:
+    if isinstance(authenticator, Authenticator):
+        return authenticator.authenticate
+    if not callable(authenticator):
+        raise ConfigurationError(
+            "An authenticator is a function from a token to an Identity or None. "
+            "For fixed tokens, use BearerTokens({token: Identity(...)})."
+        )
+    return lambda token, _: None if token is None else authenticator(token)
+
+
+def _checks(authenticators: tuple[AnyAuthenticator, ...]) -> list[Check]:
+    if not authenticators:
+        raise ConfigurationError("Give at least one authenticator.")
+    return [as_check(authenticator) for authenticator in authenticators]
+
+
+class RequireAll:
+    """Admits what every authenticator admits, as the last caller that any of them names."""
+
+    def __init__(self, *authenticators: AnyAuthenticator) -> None:
+        self._checks = _checks(authenticators)
+
+    def authenticate(self, token: str | None, environ: Environ) -> Identity | None:
+        """See `Authenticator.authenticate`."""
+        caller = ANONYMOUS
+        for check in self._checks:
+            identity = check(token, environ)
+            if not isinstance(identity, Identity):
+                return identity
+            if identity is not ANONYMOUS:
+                caller = identity
+        return caller
+
+
+class RequireAny:
+    """Admits what the first willing authenticator admits."""
+
+    def __init__(self, *authenticators: AnyAuthenticator) -> None:
+        self._checks = _checks(authenticators)
+
+    def authenticate(self, token: str | None, environ: Environ) -> Identity | None:
+        """See `Authenticator.authenticate`."""
+        outage, denials = None, 0
+        for check in self._checks:
+            try:
+                identity = check(token, environ)
+            except IssuerUnavailable as error:
+                outage = error
+            except AccessDenied:
+                denials += 1
+            else:
+                if identity is not None:
+                    return identity
+        if outage is not None:  # The token may be good, so the client must not discard it.
+            raise outage
+        if denials == len(self._checks):
+            raise AccessDenied
+        return None

@@ -1,0 +1,77 @@
+"""Opaque tokens, checked by asking the issuer (RFC 7662)."""
+
+import base64
+import math
+import threading
+import time
+from collections import OrderedDict
+from urllib.parse import quote_plus, urlencode
+
+from ..core.identity import Identity
+from ..protocol.errors import ConfigurationError
+from ..protocol.wire import JSONObject, clone
+from .issuer import fetch_json, identity_from
+from .static import fingerprint
+from .urls import secure_url
+
+MAX_CACHED_TOKENS = 1024
+
+
+class TokenIntrospection:
+    """Asks the issuer at `url` about each token, and accepts active ones meant for `audience`.
+
+    An acceptance is remembered for `cache_ttl` seconds, so a revocation may take that long.
+    """
+
+    def __init__(
+        self,
+        url: str,
+        *,
+        audience: str,
+        client_id: str,
+        client_secret: str,
+        timeout: float = 5,
+        cache_ttl: float = 30,
+    ) -> None:
+        secure_url(url, "The introspection url")
+        if not all(isinstance(text, str) and text for text in (audience, client_id, client_secret)):
+            raise ConfigurationError("audience, client_id and client_secret must all be given.")
+        credentials = f"{quote_plus(client_id)}:{quote_plus(client_secret)}".encode()
+        self._headers = {"Authorization": f"Basic {base64.b64encode(credentials).decode()}"}
+        self._url, self._audience = url, audience
+        self._timeout, self._cache_ttl = timeout, cache_ttl
+        self._cache: OrderedDict[bytes, tuple[float, JSONObject]] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def __call__(self, token: str) -> Identity | None:
+        key = fingerprint(token)
+        fresh_until, claims = self._cache.get(key, (-math.inf, {}))
+        is_cached = time.monotonic() < fresh_until
+        if not is_cached:
+            form = urlencode({"token": token, "token_type_hint": "access_token"}).encode()
+            claims = fetch_json(self._url, self._timeout, form, self._headers)
+            # Some issuers echo the token, which must not travel on with the identity.
+            claims = {name: value for name, value in claims.items() if value != token}
+        if not self._accepts(claims):
+            return None
+        if not is_cached:
+            self._remember(key, claims)
+        return identity_from(clone(claims))
+
+    def _accepts(self, claims: JSONObject) -> bool:
+        audience = claims.get("aud")
+        starts, ends = claims.get("nbf", 0), claims.get("exp", math.inf)
+        return (
+            claims.get("active") is True
+            and self._audience in (audience if type(audience) is list else [audience])
+            and "refresh" not in f"{claims.get('token_type')} {claims.get('token_use')}".lower()
+            and {type(starts), type(ends)} <= {int, float}
+            and starts <= time.time() < ends
+        )
+
+    def _remember(self, key: bytes, claims: JSONObject) -> None:
+        with self._lock:
+            self._cache[key] = (time.monotonic() + self._cache_ttl, claims)
+            self._cache.move_to_end(key)
+            if len(self._cache) > MAX_CACHED_TOKENS:
+                self._cache.popitem(last=False)

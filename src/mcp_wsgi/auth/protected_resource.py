@@ -1,0 +1,61 @@
+"""RFC 9728 metadata: how a client learns where to sign in."""
+
+from collections.abc import Iterable
+from urllib.parse import unquote
+
+from ..core.identity import scope_set
+from ..protocol.errors import ConfigurationError
+from ..protocol.wire import encode, present, to_bytes
+from .urls import secure_url
+
+WELL_KNOWN = "/.well-known/oauth-protected-resource"
+
+
+class ProtectedResource:
+    """Describes this endpoint to OAuth clients. Nothing here comes from a request.
+
+    Args:
+        resource: The endpoint's public URL, which tokens must name as their audience.
+        authorization_servers: The issuers at which a client can sign in.
+        scopes: What a client should ask for at first.
+        name: What a consent screen may call this resource.
+        metadata_url: Metadata that is hosted elsewhere. It is named, and none is served.
+    """
+
+    def __init__(
+        self,
+        resource: str | None = None,
+        authorization_servers: Iterable[str] = (),
+        scopes: Iterable[str] = (),
+        *,
+        name: str | None = None,
+        metadata_url: str | None = None,
+    ) -> None:
+        listed = scopes if isinstance(scopes, str) else list(scopes)
+        scope_set(listed)
+        self.scopes = tuple(dict.fromkeys(listed))
+        self.resource = resource
+        # The path at which the document is served.
+        self._path: str | None = None
+        self._document = b""
+        if metadata_url is not None:
+            secure_url(metadata_url, "metadata_url")
+            self.metadata_url = metadata_url
+            return
+        url = secure_url(resource, "resource")
+        issuers = list(authorization_servers)
+        if not issuers or isinstance(authorization_servers, str):
+            raise ConfigurationError("authorization_servers must be a list of at least one URL.")
+        for issuer in issuers:
+            secure_url(issuer, "Each of authorization_servers")
+        path = WELL_KNOWN + ("" if url.path == "/" else url.path)
+        self.metadata_url = url._replace(path=path).geturl()
+        self._path = unquote(path).rstrip("/")
+        document = present(
+            resource=resource,
+            authorization_servers=issuers,
+            scopes_supported=self.scopes or None,
+            bearer_methods_supported=["header"],
+            resource_name=name,
+        )
+        self._document = to_bytes(encode(document))

@@ -1,0 +1,1 @@
+"""Streamable HTTP over WSGI: admission, headers, statuses and event streams."""

@@ -1,0 +1,58 @@
+"""Reads a request's body, never more of it than the limit."""
+
+from collections.abc import Callable
+
+from ..auth.authenticator import Environ
+from .responses import Refusal, refusal
+
+# The bytes themselves, or a framework's way to read at most so many.
+Body = bytes | Callable[[int], bytes] | None
+
+
+def read_body(environ: Environ, body: Body, limit: int) -> bytes:
+    media_type = environ.get("CONTENT_TYPE", "")
+    if media_type != "application/json" and _essence(media_type) != "application/json":
+        raise refusal(415, "unsupported media type", "The Content-Type must be application/json.")
+    if body is None or callable(body):
+        length = _declared_length(environ, limit)
+        wanted = limit + 1 if length is None else length
+        try:
+            body = _read(environ["wsgi.input"].read, wanted) if body is None else body(wanted)
+        except Exception:  # Each WSGI server has its own for a broken upload.
+            raise refusal(400, "unreadable body", "The body could not be read.") from None
+        if length is not None and len(body) < length:
+            raise refusal(400, "short body", "The body is shorter than its Content-Length.")
+    if len(body) > limit:
+        raise _too_large(limit)
+    return body
+
+
+def _essence(media_type: str) -> str:
+    return media_type.partition(";")[0].strip().lower()
+
+
+def _declared_length(environ: Environ, limit: int) -> int | None:
+    declared = environ.get("CONTENT_LENGTH")
+    if not declared:
+        if environ.get("wsgi.input_terminated"):
+            return None
+        raise refusal(411, "length required", "This server needs a Content-Length.")
+    if not (declared.isascii() and declared.isdigit()):
+        raise refusal(400, "invalid length", "The Content-Length must be a whole number.")
+    if len(declared) > 18 or (length := int(declared)) > limit:
+        raise _too_large(limit)
+    return length
+
+
+def _read(read: Callable[[int], bytes], wanted: int) -> bytes:
+    data = read(wanted)
+    if len(data) == wanted:
+        return data
+    gathered = bytearray(data)
+    while data and len(gathered) < wanted:
+        gathered += (data := read(wanted - len(gathered)))
+    return bytes(gathered)
+
+
+def _too_large(limit: int) -> Refusal:
+    return refusal(413, "body too large", f"The body may have at most {limit} bytes.")

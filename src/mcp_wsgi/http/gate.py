@@ -1,0 +1,108 @@
+"""Admission on headers alone: who is calling, how often, and the challenge if they may not."""
+
+import re
+from collections.abc import Iterable
+
+from ..auth.authenticator import (
+    ANONYMOUS,
+    AccessDenied,
+    AnyAuthenticator,
+    IssuerUnavailable,
+    as_check,
+)
+from ..auth.protected_resource import ProtectedResource
+from ..core.identity import Identity
+from ..core.logs import log_failure
+from ..core.rate_limit import CountersUnavailable, Limiter
+from ..protocol.errors import ConfigurationError, Fault
+from ..protocol.wire import present
+from .channel import HTTPChannel
+from .responses import Refusal, internal_error, refusal
+
+MAX_TOKEN_LENGTH = 16_384
+
+_RETRY_SOON = ("Retry-After", "5")
+
+
+class Gate:
+    def __init__(
+        self,
+        authenticator: AnyAuthenticator | None,
+        oauth: ProtectedResource | None,
+        limiter: Limiter | None,
+        realm: str,
+    ) -> None:
+        if oauth is not None and authenticator is None:
+            raise ConfigurationError("oauth= only says where to sign in; give authenticator= too.")
+        if not re.fullmatch(r"[ !#-\[\]-~]+", realm):
+            raise ConfigurationError("realm must be ASCII text with no quote or backslash.")
+        self._check = None if authenticator is None else as_check(authenticator)
+        self.has_authenticator = authenticator is not None
+        self._oauth = oauth
+        self._limiter = limiter
+        self._realm = realm
+
+    def admit(self, channel: HTTPChannel) -> None:
+        if self._check is not None:
+            channel.guarded = True
+            scheme, _, token = channel.environ.get("HTTP_AUTHORIZATION", "").strip().partition(" ")
+            token = token.strip() if scheme.lower() == "bearer" else ""
+            is_usable = (
+                0 < len(token) <= MAX_TOKEN_LENGTH and token.isascii() and token.isprintable()
+            )
+            try:
+                identity = self._check(token if is_usable else None, channel.environ)
+                if identity is not None and not isinstance(identity, Identity):
+                    raise ConfigurationError("An authenticator must return an Identity or None.")
+            except Exception as error:
+                raise self._failed(channel, error) from None
+            if identity is None:
+                self.count(channel, purpose="sign-in")
+                raise self._unauthorized(bool(token))
+            channel.identity = None if identity is ANONYMOUS else identity
+        if self._limiter is not None:
+            self.count(channel)
+
+    def count(self, channel: HTTPChannel, calls: int = 1, purpose: str = "") -> None:
+        try:
+            wait = self._limiter and self._limiter.wait(channel, calls, purpose)
+        except CountersUnavailable:
+            message = "The server cannot count requests just now."
+            raise refusal(503, "counters unavailable", message, _RETRY_SOON) from None
+        if wait:
+            message = f"Too many requests. Retry in {wait} seconds."
+            raise refusal(429, "rate limit", message, ("Retry-After", str(wait)))
+
+    def step_up(self, channel: HTTPChannel, scopes: Iterable[str], text: str) -> Refusal:
+        reason = Fault.INSUFFICIENT_SCOPE.reason
+        if channel.identity is None and self._oauth is not None:  # A client signs in on a 401.
+            return Refusal(401, reason, text, [self._challenge(None, scopes)])
+        return Refusal(403, reason, text, [self._challenge("insufficient_scope", scopes)])
+
+    def _failed(self, channel: HTTPChannel, error: Exception) -> Refusal:
+        if isinstance(error, AccessDenied):
+            self.count(channel, purpose="sign-in")
+            return refusal(403, "access denied", "Access denied.")
+        if isinstance(error, IssuerUnavailable):
+            message = "The token cannot be checked just now."
+            return refusal(503, "issuer unavailable", message, _RETRY_SOON)
+        # Any other exception's text may quote the token.
+        log_failure("the authenticator", error, isinstance(error, ConfigurationError))
+        return internal_error()
+
+    def _unauthorized(self, token_was_sent: bool) -> Refusal:
+        scopes = self._oauth.scopes if self._oauth else ()
+        if token_was_sent:
+            challenge = self._challenge("invalid_token", scopes)
+            return refusal(401, "invalid token", "The bearer token is not valid.", challenge)
+        return refusal(401, "no token", "A bearer token is needed.", self._challenge(None, scopes))
+
+    def _challenge(self, error: str | None, scopes: Iterable[str]) -> tuple[str, str]:
+        parameters = present(
+            realm=self._realm,
+            error=error,
+            resource_metadata=self._oauth and self._oauth.metadata_url,
+            scope=" ".join(scopes) or None,
+        )
+        listed = ", ".join(f'{name}="{value}"' for name, value in parameters.items())
+        return "WWW-Authenticate", f"Bearer {listed}"
