@@ -1,0 +1,5 @@
+"""`python -m mcp_wsgi`."""
+
+from .cli import main
+
+raise SystemExit(main())

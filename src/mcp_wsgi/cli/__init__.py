@@ -1,0 +1,52 @@
+"""The `mcp-wsgi` command. Its flags are public; its Python names are not."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+
+from . import check, serve, stdio, tools
+from .targets import UsageError
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = _parser().parse_args(arguments)
+    try:
+        return int(options.run(options))
+    except UsageError as error:
+        print(f"mcp-wsgi: {' '.join(str(error).split())}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+
+
+def _parser() -> argparse.ArgumentParser:
+    target = argparse.ArgumentParser(add_help=False)
+    target.add_argument("target", help="module:name, or a file, that holds a Server or a WSGIApp")
+    target.add_argument(
+        "--preload", metavar="MODULE", help="import this first, such as a Django project's wsgi"
+    )
+    caller = argparse.ArgumentParser(add_help=False)
+    caller.add_argument(
+        "--scope", action="append", default=[], help="a scope of the caller; repeat it, or give '*'"
+    )
+    output = argparse.ArgumentParser(add_help=False)
+    output.add_argument("--json", action="store_true", help="print JSON, for scripts")
+
+    parser = argparse.ArgumentParser(prog="mcp-wsgi", description="Run and try an MCP server.")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    added = {}
+    for name, run, parents, summary in (
+        ("serve", serve.run, [target, caller], "serve HTTP on 127.0.0.1, for development"),
+        ("stdio", stdio.run, [target, caller], "serve standard input and output"),
+        ("list", tools.list_tools, [target, caller, output], "show the tools that a caller sees"),
+        ("call", tools.call_tool, [target, caller, output], "call a tool; exit 1 on a tool error"),
+        ("check", check.run, [target], "find what clients would reject; exit 1 if there is any"),
+    ):
+        added[name] = commands.add_parser(name, parents=parents, help=summary, description=summary)
+        added[name].set_defaults(run=run)
+    added["serve"].add_argument("--port", type=int, default=8000, help="0 picks a free one")
+    added["call"].add_argument("name", help="the tool")
+    added["call"].add_argument(
+        "arguments", nargs="*", metavar="key=value", help="text, or JSON where text does not fit"
+    )
+    return parser

@@ -1,0 +1,57 @@
+"""`mcp-wsgi check`: what is legal, and yet makes real clients drop a tool or models misuse it."""
+
+import warnings
+from argparse import Namespace
+from collections.abc import Iterator
+from typing import Any
+
+from ..features.tools import PORTABLE_NAME, Tool
+from ..protocol.revisions import LATEST
+from ..schema.vocabulary import subschemas
+from ..schema.wording import counted
+from .targets import load_server
+
+_ROOT_KEYWORDS = ("anyOf", "oneOf", "allOf", "not", "if", "enum")
+
+
+def run(options: Namespace) -> int:
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Several clients refuse")  # It is reported below.
+        tools = load_server(options)._tools.catalogue.entries
+    findings = [f"{name}: {text}" for name in sorted(tools) for text in _findings(tools[name])]
+    print(
+        *findings, f"{counted(len(tools), 'tool')}, {counted(len(findings), 'problem')}.", sep="\n"
+    )
+    return int(bool(findings))
+
+
+def _findings(tool: Tool) -> Iterator[str]:
+    described = tool.describe(LATEST)
+    if not PORTABLE_NAME.fullmatch(tool.key):
+        yield "several clients accept only names of up to 64 letters, digits, _ and -"
+    if "description" not in described:
+        yield "it has no description, which is all that a model knows of it; write a docstring"
+    if not described["annotations"]["readOnlyHint"] and not tool.scopes:
+        yield "it may write and needs no scope; give scopes=, or read_only=True"
+    schema = described["inputSchema"]
+    for keyword in _ROOT_KEYWORDS:
+        if keyword in schema:
+            yield f"several clients reject {keyword} at the root of inputSchema"
+    if "properties" not in schema:
+        yield "several clients need properties in inputSchema, even if it is empty"
+    for member in ("inputSchema", "outputSchema"):
+        yield from _schema_findings(described.get(member), member)
+
+
+def _schema_findings(schema: Any, place: str) -> Iterator[str]:
+    if type(schema) is not dict:
+        return
+    for keyword in ("$ref", "$schema"):
+        if keyword in schema:
+            yield f"several clients reject the {keyword} at {place}; leave it out, or inline it"
+    if "array" in schema.get("type", ()) and type(schema.get("items")) is not dict:
+        yield f"several clients reject the array at {place}, which has no items object"
+    if "enum" in schema and "type" not in schema:
+        yield f"several clients need a type beside the enum at {place}"
+    for steps, inner in subschemas(schema):
+        yield from _schema_findings(inner, "/".join([place, *steps]))

@@ -1,0 +1,56 @@
+"""`mcp-wsgi serve`: a threaded development server on the loopback address."""
+
+import logging
+import shlex
+from argparse import Namespace
+from socketserver import ThreadingMixIn
+from typing import Any
+from wsgiref.simple_server import WSGIRequestHandler, WSGIServer, make_server
+
+from ..auth.authenticator import Environ
+from ..core.identity import Identity
+from ..http.app import WSGIApp
+from .targets import UsageError, load, local_identity
+
+
+class _ThreadedServer(ThreadingMixIn, WSGIServer):
+    daemon_threads = True
+    request_queue_size = 128
+
+
+class _QuietHandler(WSGIRequestHandler):
+    def log_request(self, code: Any = "-", size: Any = "-") -> None:
+        """The library's own log says more."""
+
+
+class _Everyone:
+    def __init__(self, identity: Identity) -> None:
+        self._identity = identity
+
+    def authenticate(self, token: str | None, environ: Environ) -> Identity:
+        return self._identity
+
+
+def run(options: Namespace) -> int:
+    app = load(options)
+    if not isinstance(app, WSGIApp):
+        everyone = _Everyone(local_identity(options)) if options.scope else None
+        app, needs_token = WSGIApp(app, authenticator=everyone), False
+    elif options.scope:
+        raise UsageError("A WSGIApp decides on scopes itself. For --scope, name its Server.")
+    else:
+        needs_token = app._gate.has_authenticator
+    try:
+        httpd = make_server("127.0.0.1", options.port, app, _ThreadedServer, _QuietHandler)
+    except (OSError, OverflowError) as error:
+        cause = getattr(error, "strerror", error)
+        raise UsageError(f"Cannot listen on port {options.port}: {cause}. Use --port.") from None
+    url = f"http://127.0.0.1:{httpd.server_port}/mcp"
+    connect = f"claude mcp add --transport http {shlex.quote(app.server.name)} {url}"
+    header = ' --header "Authorization: Bearer $TOKEN"' if needs_token else ""
+    print(f"Serving {app.server.name} at {url} (for development; Ctrl-C stops it)")
+    print(f"Connect a client:\n  {connect}{header}", flush=True)
+    logging.basicConfig(level=logging.INFO, format="%(message)s")
+    with httpd:
+        httpd.serve_forever()
+    return 0

@@ -1,0 +1,1 @@
+"""Integrations. Each imports the one package that it is named for, which the application brings."""

@@ -1,0 +1,55 @@
+"""Counters and tasks in Redis, for many hosts. Each operation is one atomic script."""
+
+import math
+
+import redis
+
+__all__ = ["RedisCounters", "RedisTaskStore"]
+
+_ADD = """
+local count = redis.call('INCRBY', KEYS[1], ARGV[1])
+if redis.call('PTTL', KEYS[1]) < 0 then redis.call('PEXPIRE', KEYS[1], ARGV[2]) end
+return {count, redis.call('PTTL', KEYS[1])}
+"""
+_PUT = """
+if (redis.call('GET', KEYS[1]) or '') ~= ARGV[2] then return 0 end
+redis.call('SET', KEYS[1], ARGV[1], 'PX', ARGV[3])
+return 1
+"""
+
+
+def _milliseconds(seconds: float) -> int:
+    return max(1, math.ceil(seconds * 1000))
+
+
+class RedisCounters:
+    """A `CounterStore`. Give the client a `socket_timeout`, so that an outage fails quickly."""
+
+    def __init__(self, client: redis.Redis, *, prefix: str = "mcp-wsgi:") -> None:
+        self._add = client.register_script(_ADD)
+        self._prefix = f"{prefix}counter:1:"
+
+    def add(self, key: str, amount: int, ttl: float) -> tuple[int, float]:
+        """See `CounterStore.add`."""
+        count, remaining = self._add([self._prefix + key], [amount, _milliseconds(ttl)])
+        return count, remaining / 1000
+
+
+class RedisTaskStore:
+    """A `TaskStore`. It is as durable as the Redis server is set up to be."""
+
+    def __init__(self, client: redis.Redis, *, prefix: str = "mcp-wsgi:") -> None:
+        self._client = client
+        self._put = client.register_script(_PUT)
+        self._prefix = f"{prefix}task:"
+
+    def get(self, task_id: str) -> str | None:
+        """See `TaskStore.get`."""
+        record = self._client.get(self._prefix + task_id)
+        return record.decode() if isinstance(record, bytes) else record
+
+    def put(self, task_id: str, record: str, previous: str | None, ttl: float) -> bool:
+        """See `TaskStore.put`."""
+        return bool(
+            self._put([self._prefix + task_id], [record, previous or "", _milliseconds(ttl)])
+        )

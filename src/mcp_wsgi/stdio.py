@@ -1,0 +1,102 @@
+"""The same server over standard input and output, one JSON message a line."""
+
+import os
+import queue
+import sys
+import threading
+from typing import Any, BinaryIO
+
+from .core.identity import Identity
+from .core.request import Channel
+from .protocol.envelope import encoded_id, error_text
+from .protocol.errors import Fault, ProtocolError
+from .protocol.revisions import named_version
+from .protocol.wire import MAX_MESSAGE_BYTES, decode, encode, to_bytes
+from .server import Server
+
+__all__ = ["serve_stdio"]
+
+_MAX_WAITING = 64
+
+
+def serve_stdio(server: Server, identity: Identity | None = None) -> None:
+    """Serve one client until it closes standard input. Handlers run in turn, on this thread."""
+    Session(server, identity, *claim_standard_streams()).run()
+
+
+def claim_standard_streams() -> tuple[BinaryIO, BinaryIO]:
+    """From here on `print`, C code and child processes write to standard error and read nothing."""
+    source, sink = open(os.dup(0), "rb"), open(os.dup(1), "wb")  # noqa: SIM115
+    os.dup2(2, 1)
+    with open(os.devnull, "rb") as nothing:
+        os.dup2(nothing.fileno(), 0)
+    sys.stdout.flush()
+    sys.stdout = sys.stderr
+    return source, sink
+
+
+class Session:
+    def __init__(
+        self, server: Server, identity: Identity | None, source: BinaryIO, sink: BinaryIO
+    ) -> None:
+        self._dispatcher = server._parts.dispatcher
+        self._identity = identity
+        self._source, self._sink = source, sink
+        self._handshake: str | None = None
+        self._waiting: queue.Queue[tuple[Any, Channel] | None] = queue.Queue(_MAX_WAITING)
+        self._open: dict[str | None, Channel] = {}
+
+    def run(self) -> None:
+        # Reading goes on during a call, so that its cancellation can arrive.
+        threading.Thread(target=self._read, name="mcp-wsgi-stdin", daemon=True).start()
+        while (item := self._waiting.get()) is not None:
+            message, channel = item
+            text = None if channel.cancelled else self._answer(message, channel)
+            self._open.pop(encoded_id(message), None)
+            if text is not None and not channel.cancelled:
+                try:
+                    self._write(text)
+                except BrokenPipeError:
+                    return
+
+    def _answer(self, message: Any, channel: Channel) -> str | None:
+        if isinstance(message, ProtocolError):
+            return error_text(None, message)
+        channel.identity = self._identity
+        channel.version = self._handshake if named_version(message) is None else None
+        channel.notify = lambda notification: self._write(encode(notification))
+        reply = self._dispatcher.answer(message, channel)
+        if reply and reply.request and reply.request.method == "initialize" and not reply.error:
+            self._handshake = reply.request.revision.version
+        return reply.text if reply else None
+
+    def _write(self, text: str) -> None:
+        self._sink.write(to_bytes(text) + b"\n")
+        self._sink.flush()
+
+    def _read(self) -> None:
+        try:
+            while line := self._source.readline(MAX_MESSAGE_BYTES + 2):
+                if line.strip():
+                    self._accept(self._decoded(line))
+        finally:
+            self._waiting.put(None)
+
+    def _decoded(self, line: bytes) -> Any:
+        if len(line.rstrip(b"\r\n")) > MAX_MESSAGE_BYTES:
+            while line and not line.endswith(b"\n"):
+                line = self._source.readline(MAX_MESSAGE_BYTES)
+            return Fault.MALFORMED_REQUEST.error(f"A line may have {MAX_MESSAGE_BYTES} bytes.")
+        try:
+            return decode(line)
+        except ProtocolError as error:
+            return error
+
+    def _accept(self, message: Any) -> None:
+        match message:
+            case {"method": "notifications/cancelled", "params": {"requestId": cancelled_id}}:
+                key = encoded_id({"id": cancelled_id})
+                if key is not None and (cancelled := self._open.get(key)):
+                    cancelled.cancelled = True
+        channel = self._open[encoded_id(message)] = Channel()
+        self._waiting.put((message, channel))

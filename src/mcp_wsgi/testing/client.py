@@ -1,0 +1,230 @@
+"""`Client`: builds `_meta` and headers, follows pages, answers questions and waits for tasks."""
+
+import itertools
+import time
+from collections.abc import Callable, Mapping
+from typing import Any
+from wsgiref.types import WSGIApplication
+
+from ..core.identity import Identity
+from ..http.mirroring import NAME_MEMBERS, header_value
+from ..protocol.errors import ConfigurationError, Fault, ProtocolError
+from ..protocol.revisions import (
+    CAPABILITIES_KEY,
+    CLIENT_KEY,
+    LATEST,
+    REVISIONS,
+    TASKS_EXTENSION,
+    VERSION_KEY,
+)
+from ..protocol.wire import JSONObject, present
+from ..schema.encoding import Encoder
+from ..schema.mirrored import Mirrored, mirrored_arguments
+from ..server import Server
+from .transports import post
+
+Answer = Callable[[JSONObject], bool | Mapping[str, Any]]
+
+_MAX_ROUNDS = 20
+_TASK_SECONDS = 30
+
+
+class CallResult(dict[str, Any]):
+    """A tool's result as it was sent, with short ways to its parts."""
+
+    @property
+    def text(self) -> str:
+        """Its text blocks, joined by newlines."""
+        return "\n".join(block["text"] for block in self["content"] if block["type"] == "text")
+
+    @property
+    def structured(self) -> Any:
+        """Its `structuredContent`, or `None`."""
+        return self.get("structuredContent")
+
+    @property
+    def is_error(self) -> bool:
+        """Whether it is a tool error."""
+        return bool(self.get("isError"))
+
+
+class Client:
+    """Calls a `Server` as `identity`, or any WSGI application at `path` with `token`.
+
+    A JSON-RPC error is raised as `ProtocolError`. Progress reports gather in `progress`.
+
+    Args:
+        answer: Given each question's `params`, returns `True`, `False`, or a form's values. For
+            sampling and roots it returns the whole response. Without it, the client declares
+            that it cannot be asked.
+        tasks: Declare the Tasks extension, and wait for each task's result.
+        headers: More HTTP headers.
+    """
+
+    def __init__(
+        self,
+        server_or_app: Server | WSGIApplication,
+        identity: Identity | None = None,
+        *,
+        token: str | None = None,
+        protocol_version: str = LATEST.version,
+        answer: Answer | None = None,
+        tasks: bool = False,
+        path: str = "/mcp",
+        headers: Mapping[str, str] | None = None,
+    ) -> None:
+        if (token or headers) if isinstance(server_or_app, Server) else identity:
+            raise ConfigurationError(
+                "Give identity= with a Server, and token= with an application."
+            )
+        self.progress: list[JSONObject] = []
+        self._target, self._identity, self._path = server_or_app, identity, path
+        self._version = protocol_version
+        self._is_modern = REVISIONS.get(protocol_version, LATEST).modern
+        self._answer = answer
+        self._capabilities = present(extensions={TASKS_EXTENSION: {}} if tasks else None)
+        if answer is not None:
+            self._capabilities |= {
+                "elicitation": {"form": {}, "url": {}},
+                "sampling": {},
+                "roots": {},
+            }
+        self._headers = present(Authorization=token and f"Bearer {token}") | dict(headers or {})
+        self._mirrored: dict[str, list[Mirrored]] = {}
+        self._ids = itertools.count(1)
+
+    def list_tools(self) -> list[JSONObject]:
+        """Every tool that this caller sees."""
+        return self._list("tools/list", "tools")
+
+    def list_prompts(self) -> list[JSONObject]:
+        """Every prompt that this caller sees."""
+        return self._list("prompts/list", "prompts")
+
+    def list_resources(self) -> list[JSONObject]:
+        """Every fixed resource that this caller sees."""
+        return self._list("resources/list", "resources")
+
+    def list_resource_templates(self) -> list[JSONObject]:
+        """Every resource template that this caller sees."""
+        return self._list("resources/templates/list", "resourceTemplates")
+
+    def call_tool(
+        self, name: str, arguments: Mapping[str, Any] | None = None, /, **named: Any
+    ) -> CallResult:
+        """Call a tool. Dates, enums and dataclasses are sent in their JSON form."""
+        params = {"name": name, "arguments": Encoder().plain({**(arguments or {}), **named})}
+        try:
+            result = self._converse("tools/call", params)
+        except ProtocolError as error:
+            if error._fault is not Fault.HEADER_MISMATCH or name in self._mirrored:
+                raise
+            # As a real client does: learn which arguments are wanted in headers, and try again.
+            for listed in self.list_tools():
+                self._mirrored[listed["name"]] = mirrored_arguments(listed["inputSchema"])
+            result = self._converse("tools/call", params)
+        return CallResult(self._wait(result) if result.get("resultType") == "task" else result)
+
+    def read_resource(self, uri: str) -> JSONObject:
+        """A resource's contents: `uri`, `mimeType`, and `text` or `blob`."""
+        contents: JSONObject = self._converse("resources/read", {"uri": uri})["contents"][0]
+        return contents
+
+    def get_prompt(
+        self, name: str, arguments: Mapping[str, str] | None = None, /, **named: str
+    ) -> list[JSONObject]:
+        """A prompt's messages."""
+        params = {"name": name, "arguments": {**(arguments or {}), **named}}
+        return list(self._converse("prompts/get", params)["messages"])
+
+    def complete(self, target: str, argument: str, typed: str = "", /, **others: str) -> list[str]:
+        """Suggestions for an argument of a prompt (by its name) or of a template (by its URI)."""
+        kind, member = ("ref/resource", "uri") if "{" in target else ("ref/prompt", "name")
+        params = {
+            "ref": {"type": kind, member: target},
+            "argument": {"name": argument, "value": typed},
+            "context": {"arguments": others},
+        }
+        return list(self.request("completion/complete", params)["completion"]["values"])
+
+    def request(self, method: str, params: Mapping[str, Any] | None = None) -> JSONObject:
+        """Send one request, and return its result as it came."""
+        request_id, params = next(self._ids), dict(params or {})
+        meta: JSONObject = {"progressToken": request_id}
+        if self._is_modern:
+            meta[VERSION_KEY], meta[CAPABILITIES_KEY] = self._version, self._capabilities
+            meta[CLIENT_KEY] = {"name": "mcp_wsgi.testing", "version": "1"}
+        params["_meta"] = meta | params.get("_meta", {})
+        reply = self._send({"jsonrpc": "2.0", "id": request_id, "method": method, "params": params})
+        if "error" in reply:
+            raise ProtocolError(**reply["error"])
+        return dict(reply["result"])
+
+    def _send(self, message: JSONObject) -> JSONObject:
+        def notify(notification: JSONObject) -> None:
+            report = notification["params"]
+            self.progress.append({k: v for k, v in report.items() if k != "progressToken"})
+
+        if isinstance(self._target, Server):
+            handle, version = self._target.handle, self._version
+            return handle(message, self._identity, protocol_version=version, notify=notify) or {}
+        headers = {"MCP-Protocol-Version": self._version}
+        if self._is_modern:
+            headers |= self._mirror(message["method"], message["params"])
+        return post(self._target, self._path, message, headers | self._headers, notify)
+
+    def _mirror(self, method: str, params: JSONObject) -> dict[str, str]:
+        values = {"Mcp-Method": method, "Mcp-Name": params.get(NAME_MEMBERS.get(method, ""))}
+        if method == "tools/call":
+            for mirrored in self._mirrored.get(str(values["Mcp-Name"]), ()):
+                values[mirrored.header] = mirrored.value_in(params.get("arguments"))
+        return {name: header_value(value) for name, value in present(**values).items()}
+
+    def _list(self, method: str, member: str) -> list[JSONObject]:
+        page = self.request(method)
+        entries = list(page[member])
+        while "nextCursor" in page:
+            page = self.request(method, {"cursor": page["nextCursor"]})
+            entries += page[member]
+        return entries
+
+    def _converse(self, method: str, params: JSONObject) -> JSONObject:
+        retry: JSONObject = {}
+        for _ in range(_MAX_ROUNDS):
+            result = self.request(method, params | retry)
+            if result.get("resultType") != "input_required":
+                return result
+            responses = self._responses(result["inputRequests"])
+            retry = present(inputResponses=responses, requestState=result.get("requestState"))
+        raise AssertionError(
+            f"The server keeps asking; is the answer valid? {retry['inputResponses']}"
+        )
+
+    def _responses(self, requests: JSONObject) -> JSONObject:
+        assert self._answer is not None, "The server asked a client that cannot be asked."
+        responses: JSONObject = {}
+        for key, request in requests.items():
+            given = Encoder().plain(self._answer(request["params"]))
+            if request["method"] != "elicitation/create":
+                responses[key] = given
+            elif given is None or given is False:
+                responses[key] = {"action": "decline"}
+            else:
+                responses[key] = present(action="accept", content=None if given is True else given)
+        return responses
+
+    def _wait(self, task: JSONObject) -> JSONObject:
+        which, deadline = {"taskId": task["taskId"]}, time.monotonic() + _TASK_SECONDS
+        while time.monotonic() < deadline:
+            task = self.request("tasks/get", which)
+            if task["status"] == "completed":
+                return dict(task["result"])
+            if task["status"] == "failed":
+                raise ProtocolError(**task["error"])
+            if task["status"] == "cancelled":
+                raise Fault.CANCELLED.error("The task was cancelled.")
+            if task["status"] == "input_required":
+                responses = self._responses(task["inputRequests"])
+                self.request("tasks/update", which | {"inputResponses": responses})
+            time.sleep(0.01)
+        raise TimeoutError(f"The task has not ended after {_TASK_SECONDS} seconds.")
