@@ -150,6 +150,8 @@ class Context:
             self._halt(Detached(self._known_answers().used))
 
     def _ask(self, asked: Mapping[str, questions.Question], once: bool = False) -> dict[str, Any]:
+        if self.method == "completion/complete":
+            self._halt(ConfigurationError("The protocol allows no question during a completion."))
         if not self._request.revision.modern:
             self._halt(
                 ToolError(

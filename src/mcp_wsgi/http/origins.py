@@ -8,6 +8,7 @@ from ..protocol.errors import ConfigurationError
 from .responses import SAFETY, Headers, Response, refusal
 
 _ORIGIN = re.compile(r"([a-z][a-z0-9+.-]*)://([a-z0-9._-]+|\[[0-9a-f:.]+\])(:[0-9]{1,5})?/?")
+_LOCAL = re.compile(r"(https?://(?:localhost|127\.0\.0\.1|\[::1\]))(:[0-9]{1,5}|:\*)?")
 _DEFAULT_PORTS = {"http": ":80", "https": ":443"}
 _PARAM_HEADER = re.compile(r"mcp-param-[a-z0-9!#$%&'*+.^`|~-]{1,128}")
 _ALLOWED_HEADERS = (
@@ -24,7 +25,8 @@ class Origins:
 
     def cors_headers(self, origin: str) -> Headers:
         """Raises a `Refusal` unless the origin is listed."""
-        if origin not in self._allowed:
+        local = _LOCAL.fullmatch(origin)
+        if origin not in self._allowed and not (local and f"{local[1]}:*" in self._allowed):
             raise refusal(403, "origin not allowed", "This Origin is not allowed.")
         return [
             ("Access-Control-Allow-Origin", origin),
@@ -46,10 +48,13 @@ def preflight(environ: Environ, method: str, cors: Headers) -> Response:
 
 
 def _as_browsers_send_it(origin: str) -> str:
+    if str(origin).endswith(":*") and _LOCAL.fullmatch(origin):
+        return origin
     match = _ORIGIN.fullmatch(str(origin).lower())
     if match is None:
         raise ConfigurationError(
-            f"{origin!r} is not an origin. List each as scheme://host[:port], with no wildcard."
+            f"{origin!r} is not an origin. List each as scheme://host[:port]. "
+            "The only wildcard is a local port, as in http://localhost:*."
         )
     scheme, host, port = match.groups("")
     return f"{scheme}://{host}{'' if port == _DEFAULT_PORTS.get(scheme) else port}"
