@@ -19,7 +19,7 @@ from ..core.identity import WILDCARD, Identity
 from ..http.app import WSGIApp
 from ..http.body import Body
 from ..http.mounting import routes
-from ..protocol.errors import NotFound
+from ..protocol.errors import ConfigurationError, NotFound
 from ..server import Server
 
 __all__ = ["identity_for", "install", "mcp_urls", "non_atomic"]
@@ -72,9 +72,17 @@ def install(server: Server, *, databases: Iterable[str] | None = None) -> None:
     """
     parts = server._parts
     if "django" in parts.hosting.contexts:
+        if databases is not None:
+            raise ConfigurationError("Call install(server, databases=...) once, before mcp_urls.")
         return
-    aliases = None if databases is None else tuple(databases)
-    parts.calls.arounds.insert(0, lambda context: _atomic(context, aliases))
+    configured = [
+        k for k, v in settings.DATABASES.items() if "dummy" not in v.get("ENGINE", "dummy")
+    ]
+    aliases = configured if databases is None else list(databases)
+    if not set(aliases) <= set(configured):
+        raise ConfigurationError(f"databases must be a list of some of {configured}.")
+    if aliases:
+        parts.calls.arounds.insert(0, partial(_atomic, aliases))
     parts.calls.run_coroutine = _run_coroutine
     parts.calls.failures.translators = _TRANSLATORS | parts.calls.failures.translators
     parts.encoder.teach(Promise, _evaluated)
@@ -116,19 +124,9 @@ def _restore(identity: Identity) -> Identity | None:
     return current and replace(identity, scopes=current.scopes, user=user)
 
 
-def _configured() -> list[str]:
-    return [
-        alias
-        for alias, each in settings.DATABASES.items()
-        if "dummy" not in each.get("ENGINE", "dummy")
-    ]
-
-
 @contextmanager
-def _atomic(context: Context, aliases: Iterable[str] | None) -> Iterator[None]:
-    if getattr(context.handler, _NON_ATOMIC, False):
-        aliases = ()
-    covered = _configured() if aliases is None else aliases
+def _atomic(aliases: list[str], context: Context) -> Iterator[None]:
+    covered = [] if getattr(context.handler, _NON_ATOMIC, False) else aliases
     with ExitStack() as transactions:
         for alias in covered:
             transactions.enter_context(transaction.atomic(alias))

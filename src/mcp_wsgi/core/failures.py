@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ..protocol.errors import ConfigurationError, Fault, ProtocolError, ToolError
-from ..protocol.wire import encode, quote, to_bytes
+from ..protocol.wire import quote, to_bytes
 from ..schema.encoding import Encoder
 from ..schema.shape import Invalid
 from .audit import Outcome
@@ -52,7 +52,6 @@ class Failures:
         try:
             if isinstance(error, ProtocolError):
                 error.data = self.encoder.plain(error.data)
-                encode(error.data)
                 return _FAULT_OUTCOMES.get(error._fault, "error"), error
             if isinstance(error, Invalid):
                 return "invalid", InvalidArguments(error.problems)

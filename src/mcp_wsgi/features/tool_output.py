@@ -23,8 +23,8 @@ class WrongShape(Exception):
     """A handler returned something that its output schema does not allow."""
 
 
-def text_result(text: str, is_error: str = "false") -> str:
-    return f'"content":[{{"type":"text","text":{quote(text)}}}],"isError":{is_error}'
+def text_result(quoted: str, rest: str = "", is_error: str = "false") -> str:
+    return f'"content":[{{"type":"text","text":{quoted}}}],"isError":{is_error}{rest}'
 
 
 class Output:
@@ -40,7 +40,7 @@ class Output:
             return self._spelled_out(value, revision)
         if self._validator is None:
             if isinstance(value, str):
-                return text_result(self._encoder.plain(value))
+                return text_result(quote(self._encoder.plain(value)))
             if value is None:
                 return self._spelled_out(ToolResult(), revision)
             if isinstance(value, Block):
@@ -49,9 +49,9 @@ class Output:
                 return self._spelled_out(ToolResult(*value), revision)
         plain = self._encoder.plain(value)
         if type(plain) is str and self.schema is None and self._encoder.taught_for(type(value)):
-            return text_result(plain)  # Such as a lazy translation.
+            return text_result(quote(plain))  # Such as a lazy translation.
         encoded, structured = self._structured(plain, revision)
-        return text_result(encoded) + structured
+        return text_result(self._encoder.quote(encoded), structured)
 
     def _spelled_out(self, result: ToolResult, revision: Revision) -> str:
         if result.is_error:  # Raised, so that `around` rolls back.

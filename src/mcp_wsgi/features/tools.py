@@ -14,7 +14,7 @@ from ..core.request import Request, object_param, text_param
 from ..protocol.envelope import Result
 from ..protocol.errors import ConfigurationError, ToolError
 from ..protocol.revisions import Revision
-from ..protocol.wire import JSONObject
+from ..protocol.wire import JSONObject, quote
 from ..schema.arguments import Arguments
 from ..schema.mirrored import mirrored_arguments
 from ..schema.types import Shapes
@@ -59,7 +59,7 @@ class Tool(Entry):
         return self._output.render(value, request.revision)
 
     def render_failure(self, error: ToolError, request: Request) -> str:
-        return text_result(str(error), "true")
+        return text_result(quote(str(error)), is_error="true")
 
 
 class Tools:

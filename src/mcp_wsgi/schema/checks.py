@@ -7,14 +7,17 @@ looking, so most of a schema folds away here and a typed scalar costs one dictio
 import math
 from collections.abc import Iterable, Iterator
 from contextvars import ContextVar
-from itertools import islice
 from typing import Any
 
 from .assertions import assertions
 from .document import Document, Node, Test, refuse
+from .tables import MIN_ROWS, Table, columns
 from .vocabulary import NoneType
 
 KINDS = (dict, list, str, int, float, bool, NoneType)
+_RECORD_KEYWORDS = frozenset(
+    {"type", "properties", "required", "additionalProperties", "title", "description", "default"}
+)
 
 # Verdicts of the current validation. Each holds its value, so that no id is used again.
 verdicts: ContextVar[dict[tuple[Test, int], tuple[bool, Any]]] = ContextVar("verdicts")
@@ -79,7 +82,7 @@ def _object_tests(node: Node) -> Iterator[Test | None]:
         )
     elif others is not None and others.forbids:
         yield _closed_object(node.named("properties"), required)
-    elif others is not None or node.named("properties"):
+    elif (others is not None and others.schema) or node.named("properties"):
         yield _open_object(node.named("properties"), others)
     for trigger, needed in node.schema.get("dependentRequired", {}).items():
         yield _given(trigger, frozenset(needed).issubset)
@@ -126,20 +129,44 @@ def _array_tests(node: Node) -> Iterator[Test | None]:
         yield lambda items: all(map(Node.accepts, prefix, items))
     if "items" in node.one:
         each = _each(node.one["items"])
-        yield (lambda items: each(islice(items, len(prefix), None))) if prefix else each
+        yield (lambda items: each(items[len(prefix) :])) if prefix else each
     if "contains" in node.one:
         yield lambda items: contains_enough(node, items)
 
 
-def _each(child: Node) -> Test:
-    tests = child.tests
+def _each(node: Node) -> Test:
+    """A test of a whole list of values against one node."""
+    tests = node.tests
+    by_column = _table_test(node) if node.schema.keys() <= _RECORD_KEYWORDS else None
 
-    def check(items: Iterable[Any]) -> bool:
+    def check(items: list[Any]) -> bool:
+        if len(items) >= MIN_ROWS and len(kinds := set(map(type, items))) == 1:
+            test = tests.get(kinds.pop(), refuse)
+            if test is None or test is refuse:
+                return test is None
+            if by_column and type(items[0]) is dict and (table := columns(items)):
+                return bool(by_column(table))
+            return all(map(test, items))
         for item in items:
             test = tests.get(type(item), refuse)
             if test is not None and not test(item):
                 return False
         return True
+
+    return check
+
+
+def _table_test(node: Node) -> Test:
+    required = frozenset(node.schema.get("required", ()))
+    named = {key: _each(child) for key, child in node.named("properties").items()}
+    rest = node.one.get("additionalProperties")
+    others = bool if rest is None else _each(rest)
+
+    def check(table: Table) -> bool:
+        for key, column in table.items():
+            if not named.get(key, others)(column):
+                return False
+        return table.keys() >= required
 
     return check
 

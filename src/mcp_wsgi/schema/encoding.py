@@ -3,29 +3,29 @@
 import dataclasses
 import enum
 import math
+import operator
 from collections.abc import Callable, Iterable, Mapping, Set
 from datetime import date, time
 from decimal import Decimal
 from functools import lru_cache
-from itertools import chain
 from typing import Any
 from uuid import UUID
 
-from ..protocol.wire import encode
+from ..protocol.wire import encode, quote
 from .pydantic_models import dump_model, is_model
+from .tables import MIN_ROWS, columns
 from .vocabulary import NoneType
 
 Converter = Callable[[Any], Any]
 
-_SCALARS = frozenset({str, int, float, bool, NoneType})
-_TEXT = frozenset({str})
-_DICT = frozenset({dict})
+_ALWAYS_PLAIN = frozenset({str, int, bool, NoneType})
 
 
 class Encoder:
     def __init__(self, fast_dumps: Callable[[Any], bytes] | None = None) -> None:
         self.taught: dict[type, Converter] = {}
         self._fast_dumps = fast_dumps
+        self.quote: Callable[[str], str] = quote if fast_dumps is None else self.dumps
         self._converter = lru_cache(maxsize=512)(self._find_converter)
 
     def teach(self, kind: type, convert: Converter) -> None:
@@ -36,23 +36,38 @@ class Encoder:
         return next((self.taught[base] for base in kind.__mro__ if base in self.taught), None)
 
     def plain(self, value: Any) -> Any:
-        """The value in JSON's own types and no others."""
+        """The value in JSON's own types and no others. It may share parts with the value."""
         kind: Any = type(value)
-        if kind in _SCALARS:
-            return value
-        plain = self.plain
         if kind is dict:
             return {
                 key if type(key) is str else self._key(key): (
-                    item if type(item) in _SCALARS else plain(item)
+                    item if type(item) in _ALWAYS_PLAIN else self.plain(item)
                 )
                 for key, item in value.items()
             }
+        if kind is float:
+            if not math.isfinite(value):
+                raise ValueError(f"{value} cannot be sent as JSON.")
+            return value
+        if kind in _ALWAYS_PLAIN:
+            return value
         if kind is list:
-            if len(value) > 8 and _is_table(value):
-                return value
-            return [item if type(item) in _SCALARS else plain(item) for item in value]
-        return plain(self._converter(kind)(value))
+            return self._long_list(value) if len(value) >= MIN_ROWS else [*map(self.plain, value)]
+        return self.plain(self._converter(kind)(value))
+
+    def _long_list(self, items: list[Any]) -> list[Any]:
+        kinds: set[Any] = set(map(type, items))
+        if kinds <= _ALWAYS_PLAIN or (kinds == {float} and math.isfinite(sum(items))):
+            return items
+        if len(kinds) == 1 and kinds.isdisjoint((dict, list, float)):
+            return self._long_list(list(map(self._converter(kinds.pop()), items)))
+        table = columns(items) if kinds == {dict} else None
+        if table is None or not all(type(key) is str for key in table):
+            return [item if type(item) in _ALWAYS_PLAIN else self.plain(item) for item in items]
+        converted = list(map(self._long_list, table.values()))
+        if all(map(operator.is_, converted, table.values())):
+            return items
+        return [dict(zip(table, row, strict=False)) for row in zip(*converted, strict=False)]
 
     def dumps(self, plain: Any) -> str:
         """The JSON text of what `plain` returned."""
@@ -61,11 +76,9 @@ class Encoder:
         if self._fast_dumps is None:
             return encode(plain)
         try:
-            encoded = self._fast_dumps(plain)
+            return self._fast_dumps(plain).decode()
         except (TypeError, ValueError, OverflowError):
             return encode(plain)  # Huge integers and lone surrogates are the usual causes.
-        # Compiled encoders write NaN as null.
-        return encode(plain) if b"null" in encoded and not _is_finite(plain) else encoded.decode()
 
     def _key(self, key: Any) -> str:
         plain = self.plain(key)
@@ -121,22 +134,3 @@ _CONVERTERS: list[tuple[type, Converter]] = [
     (frozenset, _ordered),
     (Iterable, list),
 ]
-
-
-def _is_table(rows: list[Any]) -> bool:
-    """Whether these are flat rows that need no change. Every loop here runs in C."""
-    return (
-        _DICT.issuperset(map(type, rows))
-        and _SCALARS.issuperset(map(type, chain.from_iterable(map(dict.values, rows))))
-        and _TEXT.issuperset(map(type, set().union(*rows)))
-    )
-
-
-def _is_finite(plain: Any) -> bool:
-    level = [plain]
-    while level:
-        if not all(math.isfinite(value) for value in level if type(value) is float):
-            return False
-        nested = [value for value in level if type(value) is dict or type(value) is list]
-        level = list(chain.from_iterable(v.values() if type(v) is dict else v for v in nested))
-    return True

@@ -32,6 +32,11 @@ def signature(function: Callable[..., Any]) -> inspect.Signature:
         return inspect.signature(function)
 
 
+def positional_names(kind: type) -> list[str]:
+    parameters = signature(kind).parameters.values()
+    return [each.name for each in parameters if each.kind is each.POSITIONAL_OR_KEYWORD]
+
+
 def underlying(function: Any) -> Any:
     """The function as it was written, beneath partials, decorators and callable objects."""
     function = inspect.unwrap(function)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ..protocol.wire import JSONObject, clone, present
+from .tables import MIN_ROWS, columns
 from .validator import Validator
 from .vocabulary import NoneType, published
 from .wording import Path, problem
@@ -34,6 +35,8 @@ class Shape(NamedTuple):
     load: Loader | None = None  # None where the JSON value is the Python value.
     hashable: bool = True
     not_null: "Shape | None" = None  # For `T | None`, the shape of `T`.
+    # For a class that takes its fields by position: those, in order, and the class.
+    positional: tuple[Mapping[str, Loader | None], type] | None = None
 
     def described(self, **members: Any) -> "Shape":
         inner = self.not_null and self.not_null.described(**members)
@@ -96,6 +99,28 @@ def items_loader(loaders: Iterable[Loader | None], build: Loader) -> Loader:
         except (Invalid, OverflowError) as error:
             raise _below(len(loaded), error) from None
         return build(loaded)
+
+    return load
+
+
+def table_loader(loaders: Mapping[str, Loader | None], build: type, by_row: Loader) -> Loader:
+    """Loads a list of records by column where it can, and as `by_row` does otherwise."""
+    names = list(loaders)
+
+    def load(rows: list[JSONObject]) -> Any:
+        table = columns(rows) if len(rows) >= MIN_ROWS else None
+        if table is not None:
+            try:
+                given = [(loaders[name], table[name]) for name in names[: len(table)]]
+            except KeyError:  # An optional field is missing before one that is there.
+                return by_row(rows)
+            try:
+                return list(
+                    map(build, *[map(each, column) if each else column for each, column in given])
+                )
+            except (Invalid, OverflowError):
+                pass  # Going by row finds the place.
+        return by_row(rows)
 
     return load
 

@@ -8,7 +8,6 @@ import typing
 from itertools import repeat
 from typing import Annotated, Any, Literal, NamedTuple, TypeVar, get_args, get_origin
 
-from ..protocol.wire import encode
 from . import hints
 from .docstrings import parse_docstring
 from .encoding import Encoder
@@ -24,6 +23,7 @@ from .shape import (
     items_loader,
     nullable,
     record_loader,
+    table_loader,
     tuple_keywords,
     union,
     values_loader,
@@ -83,9 +83,13 @@ class Shapes(NamedTuple):
                 raise Unsupported(f"{field.name!r}: {error}") from None
             if field.required:
                 required.append(field.name)
+        loaders = {name: shape.load for name, shape in shapes.items()}
         return Shape(
             object_schema({name: shape.schema for name, shape in shapes.items()}, required),
-            record_loader({name: shape.load for name, shape in shapes.items()}, build),
+            record_loader(loaders, build),
+            positional=(loaders, build)
+            if build and hints.positional_names(build) == [*loaders]
+            else None,
             hashable=getattr(build or dict, "__hash__", None) is not None
             and all(shape.hashable for shape in shapes.values()),
         )
@@ -99,9 +103,7 @@ class Shapes(NamedTuple):
             return shape.not_null or shape
         if field.default is not NO_DEFAULT:
             with contextlib.suppress(TypeError, ValueError):  # A sentinel has no JSON form.
-                default = self.encoder.plain(field.default)
-                encode(default)
-                shape = shape.described(default=default)
+                shape = shape.described(default=self.encoder.plain(field.default))
         return shape
 
     def _class(self, kind: type, arguments: tuple[Any, ...]) -> Shape:
@@ -197,4 +199,6 @@ def _array(item: Shape, build: type, output: bool) -> Shape:
             raise Unsupported("the items of this set cannot be hashed; use a list")
         schema["uniqueItems"] = True
     load = build if item.load is None else items_loader(repeat(item.load), build)
+    if item.positional is not None and build is list:
+        load = table_loader(*item.positional, load)
     return Shape(schema, load, hashable=build in (tuple, frozenset) and item.hashable)

@@ -1,0 +1,21 @@
+"""A long list of like objects, turned on its side.
+
+Checking, loading and encoding then run down each column in C, not along each row in Python.
+"""
+
+from typing import Any
+
+# Below this, turning a table costs more than it saves.
+MIN_ROWS = 8
+
+Table = dict[Any, list[Any]]
+
+
+def columns(rows: list[dict[Any, Any]]) -> Table | None:
+    """The values by key, if every row has the same keys and there is at least one."""
+    if len(set(map(len, rows))) > 1:
+        return None
+    try:
+        return {key: [row[key] for row in rows] for key in rows[0]} or None
+    except KeyError:
+        return None
