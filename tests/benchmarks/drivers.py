@@ -1,0 +1,85 @@
+"""Sends a request to a WSGI or ASGI application with no socket, and times that in CPU seconds."""
+
+import asyncio
+import io
+import json
+import time
+from wsgiref.util import setup_testing_defaults
+
+ROUND_SECONDS = 0.03
+
+
+def environ_for(work, path="/mcp"):
+    environ = {f"HTTP_{k.upper().replace('-', '_')}": v for k, v in work.headers.items()}
+    environ |= {"REQUEST_METHOD": "POST", "SCRIPT_NAME": "", "PATH_INFO": path}
+    environ |= {"CONTENT_TYPE": "application/json", "CONTENT_LENGTH": str(len(work.body))}
+    setup_testing_defaults(environ)
+    return environ
+
+
+def ignore(status, headers):
+    pass
+
+
+def wsgi(app, path="/mcp"):
+    def send(work, times):
+        environ, body = environ_for(work, path), work.body
+        for _ in range(times):
+            environ["wsgi.input"] = io.BytesIO(body)
+            output = app(environ, ignore)
+            reply = b"".join(output)
+            if hasattr(output, "close"):
+                output.close()
+        return reply
+
+    return send
+
+
+async def asgi(app, stack):
+    await stack.enter_async_context(app.router.lifespan_context(app))
+
+    async def once(scope, body):
+        chunks, pending = [], [{"type": "http.request", "body": body}]
+
+        async def receive():
+            return pending.pop() if pending else await asyncio.Future()
+
+        async def collect(event):
+            chunks.append(event.get("body", b""))
+
+        await app(dict(scope), receive, collect)
+        return b"".join(chunks)
+
+    async def send(work, times):
+        sent = {**work.headers, "Content-Type": "application/json"}
+        headers = [(name.lower().encode(), value.encode()) for name, value in sent.items()]
+        scope = {"type": "http", "method": "POST", "path": "/mcp", "query_string": b""}
+        scope |= {"headers": headers, "scheme": "http", "server": ("127.0.0.1", 8000)}
+        for _ in range(times):
+            reply = await once(scope, work.body)
+        return reply
+
+    loop = asyncio.get_running_loop()
+    return lambda work, times: asyncio.run_coroutine_threadsafe(send(work, times), loop).result()
+
+
+def measure(send, work, times):
+    started = time.process_time()
+    reply = send(work, times)
+    spent = time.process_time() - started
+    if not work.is_right(json.loads(reply)["result"]):
+        raise AssertionError(f"A wrong reply: {reply[:300]!r}")
+    return spent / times
+
+
+def race(entries, rounds):
+    """The best seconds per request of each (send, work). They take turns, to share the noise."""
+    sizes = {}
+    for name, (send, work) in entries.items():
+        measure(send, work, 1)
+        sizes[name] = max(1, int(ROUND_SECONDS / measure(send, work, 5)))
+    best = dict.fromkeys(entries, float("inf"))
+    for _ in range(rounds):
+        for name, (send, work) in entries.items():
+            best[name] = min(best[name], measure(send, work, sizes[name]))
+    return best
