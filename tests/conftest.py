@@ -1,0 +1,29 @@
+import pytest
+
+from mcp_wsgi import Server
+from mcp_wsgi.testing import Client
+from tests.support import processes
+from tests.support.frameworks import HOSTS
+from tests.support.messages import SECRET
+
+
+@pytest.fixture
+def server():
+    return Server("test", "1.0", secret=SECRET)
+
+
+@pytest.fixture
+def client(server):
+    return Client(server)
+
+
+@pytest.fixture(params=HOSTS)
+def host(request):
+    """Makes a WSGI application of a `WSGIApp`: itself, a Django project or a Flask application."""
+    return HOSTS[request.param]
+
+
+@pytest.fixture(scope="session")
+def redis_url():
+    with processes.redis_server() as process:
+        yield process.url
