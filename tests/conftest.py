@@ -1,9 +1,12 @@
+import time
+
 import pytest
 
 from mcp_wsgi import Server
 from mcp_wsgi.testing import Client
 from tests.support import processes
 from tests.support.frameworks import HOSTS
+from tests.support.issuer import running_issuer
 from tests.support.messages import SECRET
 
 
@@ -21,6 +24,24 @@ def client(server):
 def host(request):
     """Makes a WSGI application of a `WSGIApp`: itself, a Django project or a Flask application."""
     return HOSTS[request.param]
+
+
+@pytest.fixture
+def issuer():
+    with running_issuer() as issuer:
+        yield issuer
+
+
+@pytest.fixture
+def skip_time(monkeypatch):
+    """Moves both of Python's clocks forward by so many seconds."""
+
+    def skip(seconds):
+        for name in "time", "monotonic":
+            clock = getattr(time, name)
+            monkeypatch.setattr(time, name, lambda clock=clock: clock() + seconds)
+
+    return skip
 
 
 @pytest.fixture(scope="session")

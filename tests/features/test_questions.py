@@ -107,11 +107,11 @@ def test_altered_state_is_refused():
         assert send(server, retry | {"requestState": altered})["code"] == -32602
 
 
-def test_state_expires(monkeypatch):
-    retry, now = answering(send(make())), time.time()
-    monkeypatch.setattr(time, "time", lambda: now + 590)
+def test_state_expires(skip_time):
+    retry = answering(send(make()))
+    skip_time(590)
     assert text(send(make(), retry)) == "deleted"
-    monkeypatch.setattr(time, "time", lambda: now + 601)
+    skip_time(11)
     assert "expired" in send(make(), retry)["message"]
 
 

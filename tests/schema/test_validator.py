@@ -79,7 +79,7 @@ def test_values_have_their_json_meaning(schema, valid, invalid):
     ("pattern", "matching", "other"),
     [
         ("^a$", "a", "a\n"),
-        (r"^\d\w$", "1a", "١a"),
+        (r"^\d\w$", "1a", "\u0661a"),
         (r"^\s\S$", "\ufeff\x1c", "\x1c\ufeff"),
         ("^.$", "😀", "\u2028"),
         (r"^[\w-.]+$", "a-.", "a,"),

@@ -1,4 +1,4 @@
-"""Random JSON values and schemas. Each function draws from the seeded generator that it is given."""
+"""Random JSON values and schemas. Each function draws from the generator that it is given."""
 
 KEYS = ["a", "b", "c", "ab"]
 SCALARS = [None, True, False, 0, 1, 1.0, -1, 2, 2.5, 3, 10, "", "a", "ab", "abc", "1", "[1]", "é"]

@@ -14,6 +14,7 @@ OLDEST = "2025-03-26"
 VERSION_KEY = "io.modelcontextprotocol/protocolVersion"
 CAPABILITIES_KEY = "io.modelcontextprotocol/clientCapabilities"
 SERVER_KEY = "io.modelcontextprotocol/serverInfo"
+WITH_TASKS = {"extensions": {"io.modelcontextprotocol/tasks": {}}}
 SECRET = "a secret of thirty-two characters or more"
 
 RESULT_SCHEMAS = {

@@ -9,6 +9,7 @@ from typing import Any
 from ..protocol.envelope import Interim, Result
 from ..protocol.errors import Fault, ProtocolError, ToolError
 from ..protocol.wire import JSONObject
+from ..schema.wording import counted
 from .answers import Answers, SealedAnswers, Unanswered
 from .audit import AuditRecord, Outcome
 from .context import Context, Halt
@@ -94,8 +95,8 @@ class Calls:
         if wait:
             rule = target.limiter.rule
             raise Limited(
-                f"Rate limit reached: {target.key} allows {rule.limit} calls in {rule.per:g} "
-                f"seconds. Retry in {wait} seconds."
+                f"Rate limit reached: {target.key} allows {counted(rule.limit, 'call')} in "
+                f"{rule.per:g} seconds. Retry in {counted(wait, 'second')}."
             )
 
     def execute(self, request: Request, target: Target, name: str, arguments: JSONObject) -> Result:
