@@ -1,0 +1,26 @@
+"""Any other queue only has to call `server.run_task` with the task's id."""
+
+import os
+
+import redis
+import reports
+from rq import Queue
+
+from mcp_wsgi import Server, WSGIApp
+from mcp_wsgi.contrib.redis import RedisTaskStore
+from mcp_wsgi.tasks import Tasks
+
+connection = redis.from_url(os.environ["REDIS_URL"], socket_timeout=5)
+
+
+def run(task_id):
+    server.run_task(task_id)
+
+
+def enqueue(task_id):
+    Queue(connection=connection).enqueue(run, task_id)
+
+
+server = Server("reports", "1.0.0", tasks=Tasks(RedisTaskStore(connection), enqueue))
+server.include(reports)
+app = WSGIApp(server)
