@@ -63,7 +63,11 @@ def test_a_token_that_the_issuer_did_not_sign(issuer, verify):
         return f"{part(json.dumps({'alg': algorithm, 'kid': 'first'}).encode())}.{payload}"
 
     header, payload, _ = issuer.token(AUDIENCE).split(".")
-    pem = private_key("first").public_key().public_bytes(Encoding.PEM, PublicFormat.SubjectPublicKeyInfo)
+    pem = (
+        private_key("first")
+        .public_key()
+        .public_bytes(Encoding.PEM, PublicFormat.SubjectPublicKeyInfo)
+    )
     swapped = f"{unsigned('HS256')}.{part(hmac.digest(pem, unsigned('HS256').encode(), 'sha256'))}"
     foreign = f"{header}.{payload}.{issuer.token(AUDIENCE, 'second').split('.')[2]}"
     fixed = JWTVerifier(issuer=issuer.url, audience=AUDIENCE, algorithms=["RS256"], key=pem)
@@ -124,6 +128,11 @@ def test_known_keys_outlast_an_outage_for_an_hour(issuer, verify, skip_time):
     ],
 )
 def test_an_unsafe_setting_is_refused(change):
-    usual = {"issuer": "i", "audience": "a", "algorithms": ["RS256"], "jwks_url": "https://i.example"}
+    usual = {
+        "issuer": "i",
+        "audience": "a",
+        "algorithms": ["RS256"],
+        "jwks_url": "https://i.example",
+    }
     with pytest.raises(ConfigurationError):
         JWTVerifier(**usual | change)

@@ -129,7 +129,10 @@ def test_an_auditors_own_write_survives_the_rollback(server, atomic_requests):
     [
         (lambda: Group.objects.get(name="private"), "No such Group was found."),
         (lambda: fail(Http404("private")), "Nothing was found for these arguments."),
-        (lambda: fail(exceptions.PermissionDenied("private")), "You do not have permission to do this."),
+        (
+            lambda: fail(exceptions.PermissionDenied("private")),
+            "You do not have permission to do this.",
+        ),
         (lambda: fail(exceptions.ValidationError(["One.", "Two."])), "One. Two."),
         (lambda: Group(name="").full_clean(), "name: This field cannot be blank."),
         (lambda: fail(ToolError(gettext_lazy("Lazy."))), "Lazy."),
@@ -163,7 +166,11 @@ def test_the_context_holds_the_request_and_a_cookie_never_authenticates(server):
     browser = Browser(enforce_csrf_checks=True)
     browser.force_login(User.objects.create_superuser("ann"))
     headers = {name: value for name, value in headers_for(call("who")).items() if value}
-    assert from_a_browser(WSGIApp(server)).json()["result"]["structuredContent"] == [True, "ann", None]
+    assert from_a_browser(WSGIApp(server)).json()["result"]["structuredContent"] == [
+        True,
+        "ann",
+        None,
+    ]
     assert from_a_browser(WSGIApp(server, authenticator=lambda token: None)).status_code == 401
 
 
@@ -222,11 +229,15 @@ def test_a_project_on_asgi(server, chunked):
     async def send():
         headers = {k: v for k, v in headers_for(call("write"), "ann").items() if v}
         async with httpx2.AsyncClient(transport=httpx2.ASGITransport(ASGIHandler())) as http:
-            return await http.post("http://site/mcp", content=chunks() if chunked else body, headers=headers)
+            return await http.post(
+                "http://site/mcp", content=chunks() if chunked else body, headers=headers
+            )
 
     body = json.dumps(call("write")).encode()
     User.objects.create_user("ann")
-    in_django(WSGIApp(server, authenticator=lambda name: identity_for(User.objects.get(username=name))))
+    in_django(
+        WSGIApp(server, authenticator=lambda name: identity_for(User.objects.get(username=name)))
+    )
     assert asyncio.run(send()).json()["result"]["content"][0]["text"] == "ann"
     assert not Group.objects.exists()
 
@@ -274,7 +285,11 @@ def test_a_task_is_enqueued_after_the_commit(with_tasks, queue):
 
 @pytest.mark.parametrize(
     ("change", "told"),
-    [({}, "root"), ({"is_active": False}, "no longer active"), ({"is_superuser": False}, "needs the scopes")],
+    [
+        ({}, "root"),
+        ({"is_active": False}, "no longer active"),
+        ({"is_superuser": False}, "needs the scopes"),
+    ],
 )
 def test_a_task_reads_its_user_again_and_closes_its_connection(with_tasks, queue, change, told):
     client = Client(with_tasks, identity_for(User.objects.create_superuser("root")), tasks=True)

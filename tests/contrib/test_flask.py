@@ -37,7 +37,11 @@ def test_csrf_protection_exempts_the_endpoint_alone(server):
 
 @pytest.mark.parametrize(
     ("arguments", "told"),
-    [((404,), "Not Found."), ((403, "Staff only."), "Forbidden: Staff only."), ((500, "x"), "incident")],
+    [
+        ((404,), "Not Found."),
+        ((403, "Staff only."), "Forbidden: Staff only."),
+        ((500, "x"), "incident"),
+    ],
 )
 def test_abort_becomes_a_tool_error(server, arguments, told):
     server.tool(lambda: flask.abort(*arguments), name="work")
@@ -64,5 +68,10 @@ def test_the_body_is_ours_to_limit_and_stays_readable(server, read_early):
 
 def test_a_task_has_an_application_context(tmp_path):
     server = Server("test", "1", tasks=Tasks(SQLiteTaskStore(tmp_path / "db")))
-    server.tool(lambda: [flask.current_app.name, flask.has_request_context()], name="work", task=True)
-    assert Client(in_flask(WSGIApp(server)), tasks=True).call_tool("work").structured == ["site", False]
+    server.tool(
+        lambda: [flask.current_app.name, flask.has_request_context()], name="work", task=True
+    )
+    assert Client(in_flask(WSGIApp(server)), tasks=True).call_tool("work").structured == [
+        "site",
+        False,
+    ]

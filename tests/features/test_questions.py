@@ -1,5 +1,4 @@
 import contextlib
-import time
 from dataclasses import dataclass, field
 from datetime import date
 from typing import Annotated, Literal

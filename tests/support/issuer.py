@@ -75,7 +75,9 @@ class Issuer:
     def _token(self):
         form = flask.request.form
         asked = self._codes.pop(form["code"])
-        challenge = base64.urlsafe_b64encode(hashlib.sha256(form["code_verifier"].encode()).digest())
+        challenge = base64.urlsafe_b64encode(
+            hashlib.sha256(form["code_verifier"].encode()).digest()
+        )
         assert challenge.decode().rstrip("=") == asked["code_challenge"]
         self.granted.append(set(asked["scope"].split()))
         token = self.token(asked["resource"], scope=asked["scope"])

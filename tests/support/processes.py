@@ -9,6 +9,7 @@ import sys
 import tempfile
 import time
 
+from .manual import ACTIVATED
 from .places import ROOT, program
 
 
@@ -91,6 +92,16 @@ def served(command, *, port=None, **options):
 def gunicorn(target, workers=2, more="", **options):
     flags = f"--bind 127.0.0.1:{{port}} --workers {workers} --no-control-socket {more}"
     return served(f"gunicorn {flags} {target}", **options)
+
+
+@contextlib.contextmanager
+def as_written(line, **options):
+    """Serves with a line of the manual, on a free port in place of 8000."""
+    port = free_port()
+    command = line.replace("8000", str(port))
+    env = ACTIVATED | {"GUNICORN_CMD_ARGS": "--no-control-socket"} | options.pop("env", {})
+    with running("bash", "-c", f"exec {command}", port=port, env=env, **options):
+        yield f"http://127.0.0.1:{port}/mcp"
 
 
 @contextlib.contextmanager

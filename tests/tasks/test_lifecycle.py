@@ -8,7 +8,15 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from mcp_wsgi import ConfigurationError, Context, Identity, ProtocolError, Server, ToolError, WSGIApp
+from mcp_wsgi import (
+    ConfigurationError,
+    Context,
+    Identity,
+    ProtocolError,
+    Server,
+    ToolError,
+    WSGIApp,
+)
 from mcp_wsgi.tasks import Tasks, ThreadRunner
 from mcp_wsgi.testing import Client
 from tests.support.messages import OLDER, SECRET, WITH_TASKS, error, result
@@ -76,17 +84,26 @@ def test_a_task_is_stored_before_it_is_named_and_any_worker_runs_it(site):
     Site(site.store).server.run_task(site.id)
     done = site.send("get")
     assert (done["status"], text(done)) == ("completed", "ann blue")
-    assert result(site.server, "server/discover")["capabilities"]["extensions"] == WITH_TASKS["extensions"]
+    assert (
+        result(site.server, "server/discover")["capabilities"]["extensions"]
+        == WITH_TASKS["extensions"]
+    )
 
 
 def test_arguments_and_scopes_are_checked_first(site):
     assert site.start(size="big")["isError"]
-    assert "Unknown tool" in error(site.server, "tools/call", {"name": "work"}, capabilities=CAPABLE)["message"]
+    assert (
+        "Unknown tool"
+        in error(site.server, "tools/call", {"name": "work"}, capabilities=CAPABLE)["message"]
+    )
     assert site.queue == []
 
 
 def test_another_client_gets_the_plain_call_unless_a_task_is_required(store):
-    for client in Client(Site(store).server, ANN), Client(Site(store).server, ANN, protocol_version=OLDER[0]):
+    for client in (
+        Client(Site(store).server, ANN),
+        Client(Site(store).server, ANN, protocol_version=OLDER[0]),
+    ):
         assert client.call_tool("work").text == "ann blue"
     required = Site(store, mode="required").server
     for method, params in ("tools/call", {"name": "work"}), ("tasks/get", {"taskId": "a"}):
@@ -97,7 +114,9 @@ def test_another_client_gets_the_plain_call_unless_a_task_is_required(store):
 @pytest.mark.parametrize("method", ["tasks/get", "tasks/update", "tasks/cancel"])
 def test_to_anyone_else_a_task_does_not_exist(site, method):
     def refusal(task_id, identity):
-        return error(site.server, method, {"taskId": task_id}, identity=identity, capabilities=CAPABLE)
+        return error(
+            site.server, method, {"taskId": task_id}, identity=identity, capabilities=CAPABLE
+        )
 
     site.start()
     for other in None, Identity("bob", scopes=["*"]), Identity("ann", claims={"iss": "elsewhere"}):
@@ -106,7 +125,9 @@ def test_to_anyone_else_a_task_does_not_exist(site, method):
 
 
 def test_the_identity_is_stored_and_never_the_token(site):
-    client = Client(WSGIApp(site.server, authenticator=lambda token: ANN), token="hunter2", tasks=True)
+    client = Client(
+        WSGIApp(site.server, authenticator=lambda token: ANN), token="hunter2", tasks=True
+    )
     task_id = client.request("tools/call", {"name": "work"})["taskId"]
     assert "blue" in site.store.get(task_id) and "hunter2" not in site.store.get(task_id)
 
@@ -179,7 +200,11 @@ def test_a_question_waits_for_its_answer(site):
 
 def test_a_deferred_tool_asks_in_the_request_and_then_detaches(store):
     site = Site(store, ThreadRunner(), "deferred")
-    site.body = lambda ctx: [ctx.confirm("Sure?"), ctx.detach(), threading.current_thread().name[:8]]
+    site.body = lambda ctx: [
+        ctx.confirm("Sure?"),
+        ctx.detach(),
+        threading.current_thread().name[:8],
+    ]
     asked = []
     client = Client(site.server, ANN, tasks=True, answer=lambda params: not asked.append(params))
     assert (client.call_tool("work").structured, len(asked)) == ([True, None, "mcp-wsgi"], 1)
@@ -275,7 +300,9 @@ def test_a_newer_record_is_refused_clearly_and_left_alone(site):
     record = site.store.get(site.id)
     newer = json.dumps(json.loads(record) | {"format": 2})
     site.store.put(site.id, newer, record, 60)
-    refusal = error(site.server, "tasks/cancel", {"taskId": site.id}, identity=ANN, capabilities=CAPABLE)
+    refusal = error(
+        site.server, "tasks/cancel", {"taskId": site.id}, identity=ANN, capabilities=CAPABLE
+    )
     assert "needs a newer mcp-wsgi" in refusal["message"] and site.store.get(site.id) == newer
 
 

@@ -1,0 +1,137 @@
+import json
+import re
+import socket
+import sys
+
+import pytest
+
+from mcp_wsgi.cli import main
+from tests.support.manual import EXAMPLES
+from tests.support.messages import call
+from tests.support.processes import eventually, running
+from tests.support.web import post
+
+NOTES = str(EXAMPLES / "command_line" / "app.py")
+HEAD = "from mcp_wsgi import *\nserver = Server('test', '1')\n"
+
+
+@pytest.fixture
+def command(capsys, monkeypatch, tmp_path):
+    """Runs in an empty folder, and returns the status, the output and the errors."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", sys.path[:])
+    loaded = set(sys.modules)
+    yield lambda *arguments: (main(arguments), *capsys.readouterr())
+    for name in sys.modules.keys() - loaded:
+        if name.startswith(("app", "shop")):
+            del sys.modules[name]
+
+
+def test_list_shows_what_a_scope_sees(command):
+    status, output, errors = command("list", NOTES, "--json")
+    assert (status, [tool["name"] for tool in json.loads(output)]) == (0, ["search", "tidy"])
+    assert "1 of 3 tools need a --scope" in errors
+    assert command("list", NOTES, "--scope", "*")[1].startswith("add (writes)\n  Keep a note.")
+
+
+def test_call_keeps_text_as_text_and_prints_apart_from_the_tool(command):
+    assert command("call", NOTES, "search", "text=12", "limit=1")[:2] == (0, "[]\n")
+    status, output, errors = command("call", NOTES, "add", "text=a=b", "--scope=write", "--json")
+    assert (status, json.loads(output)["content"][0]["text"]) == (0, "Kept.")
+    assert "cannot corrupt" in errors
+
+
+def test_call_exits_by_outcome(command):
+    assert command("call", NOTES, "search", "limit=0")[0] == 1
+    assert command("call", NOTES, "add", "text=a") == (
+        2,
+        "",
+        "mcp-wsgi: Unknown tool: add (-32602). It needs --scope write\n",
+    )
+    assert "key=value" in command("call", NOTES, "search", "tea")[2]
+
+
+def test_call_names_what_it_cannot_print(command, tmp_path):
+    (tmp_path / "app.py").write_text(
+        HEAD + "server.tool(lambda: Image(b'', 'image/png'), name='f')"
+    )
+    assert command("call", "app", "f")[1] == "[image: image/png]\n"
+
+
+def test_a_target_is_a_module_or_a_file_even_in_a_package(command, tmp_path):
+    (tmp_path / "shop").mkdir()
+    (tmp_path / "shop" / "__init__.py").write_text(HEAD)
+    (tmp_path / "shop" / "web.py").write_text("from . import *\napp = WSGIApp(server)")
+    for target in "shop", "shop:server", "shop.web:app", "shop/web.py", "shop/web.py:server":
+        assert command("list", target) == (0, "", "")
+
+
+@pytest.mark.parametrize(
+    ("target", "source", "told"),
+    [
+        ("missing", "", "No module named 'missing'"),
+        ("missing.py", "", "There is no Python file missing.py"),
+        ("app.py", "", "has no Server or WSGIApp"),
+        ("app:other", HEAD, "nothing named other"),
+        ("app:number", "number = 1", "is no Server or WSGIApp"),
+        ("app", HEAD + "second = Server('b', '1')", "Add :name"),
+        ("app.py", "\nraise ValueError('one\\ntwo')", r"ValueError: one two \(.*app.py:2\)"),
+        ("app.py", "def", "SyntaxError"),
+    ],
+)
+def test_a_wrong_target_gives_one_line(command, tmp_path, target, source, told):
+    (tmp_path / "app.py").write_text(source)
+    status, output, errors = command("check", target)
+    assert (status, output) == (2, "") and re.fullmatch(f"mcp-wsgi: .*{told}.*\n", errors)
+
+
+def test_check_finds_what_clients_reject(command, tmp_path):
+    fields = {
+        "a": {"type": "array"},
+        "b": {"enum": [1]},
+        "c": {"$ref": "#/anyOf/0/properties/a"},
+        "d": True,
+    }
+    schema = {"type": "object", "anyOf": [{"properties": fields}]}
+    registration = f"server.tool(lambda: None, name='a.b', input_schema={schema})"
+    (tmp_path / "app.py").write_text(HEAD + registration)
+    status, output, _ = command("check", "app")
+    assert status == 1 and output.endswith("1 tool, 8 problems.\n")
+    for told in (
+        "only names",
+        "anyOf at the root",
+        "a, which has no items",
+        "beside the enum",
+        "$ref",
+    ):
+        assert told in output
+
+
+def test_check_passes_a_good_server(command):
+    assert command("check", str(EXAMPLES / "minimal" / "app.py")) == (
+        0,
+        "1 tool, 0 problems.\n",
+        "",
+    )
+
+
+def test_a_busy_port_gives_one_line(command):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        status, _, errors = command("serve", NOTES, "--port", str(taken.getsockname()[1]))
+    assert status == 2 and re.fullmatch(
+        r"mcp-wsgi: Cannot listen on port \d+: .*in use.*\n", errors
+    )
+
+
+def test_a_scope_cannot_override_an_applications_authenticator(command):
+    assert "name its Server" in command("serve", str(EXAMPLES / "minimal/app.py"), "--scope=a")[2]
+
+
+def test_serve_prints_how_to_connect():
+    with running(
+        sys.executable, "-m", "mcp_wsgi", "serve", NOTES, "--port=0", "--scope=write"
+    ) as process:
+        pattern = r"claude mcp add --transport http notes (http://127.0.0.1:\d+/mcp)\n"
+        url = eventually(lambda: re.search(pattern, process.output()))[1]
+        assert post(url, call("add", {"text": "a"})).result["isError"] is False
+        eventually(lambda: "handled: tools/call (200)" in process.output())
