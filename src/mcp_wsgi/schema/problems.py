@@ -1,6 +1,7 @@
 """The slow walk that says why a value failed. It enters only what has already been refused."""
 
 from collections.abc import Iterator
+from itertools import chain, repeat
 from typing import Any
 
 from .assertions import assertions
@@ -110,9 +111,10 @@ def _explain_object(node: Node, value: dict[str, Any], path: Path) -> Iterator[s
 
 
 def _explain_array(node: Node, items: list[Any], path: Path) -> Iterator[str]:
-    for index in range(len(items)):
-        for child in node.for_item(index):
-            yield from _explain_child(node, child, items, index, path)
+    places = chain(node.listed("prefixItems"), repeat(node.one.get("items")))
+    for index, (child, item) in enumerate(zip(places, items, strict=False)):
+        if child is not None and not child.accepts(item):
+            yield from explain(child, item, (*path, index))
     if "contains" in node.one and not contains_enough(node, items):
         amount = f"at least {counted(node.schema.get('minContains', 1), 'item')}"
         if "maxContains" in node.schema:

@@ -3,6 +3,7 @@
 What is valid as sent is never touched, and the result still has to pass validation.
 """
 
+from itertools import takewhile
 from typing import Any
 
 from ..protocol.errors import ProtocolError
@@ -10,31 +11,45 @@ from ..protocol.wire import decode, to_bytes
 from .document import Node
 from .problems import closest
 
+# Mending is far slower than checking, so a full body of mistakes must not get it all.
+MAX_VISITS = 10_000
 
-def repair(nodes: list[Node], value: Any, unquote: bool) -> Any:
-    """A mended copy of a value that must satisfy all these nodes."""
-    if all(node.accepts(value) for node in nodes):
+
+class Repair:
+    def __init__(self, unquote: bool) -> None:
+        self._unquote = unquote
+        self._visits_left = MAX_VISITS
+
+    def mended(self, nodes: list[Node], value: Any) -> Any:
+        """A mended copy of a value that must satisfy all these nodes."""
+        self._visits_left -= 1
+        if all(node.accepts(value) for node in nodes):
+            return value
+        if self._unquote and type(value) is str and not all(node.admits(str) for node in nodes):
+            value = unquoted(nodes, value)
+        if type(value) is list:
+            return self._array(_applying(nodes, value), value.copy())
+        if type(value) is dict:
+            return self._object(_applying(nodes, value), value.copy())
         return value
-    if unquote and type(value) is str and not all(node.admits(str) for node in nodes):
-        value = unquoted(nodes, value)
-    if type(value) is list:
-        nodes = _applying(nodes, value)
-        return [repair(_for_item(nodes, i), item, unquote) for i, item in enumerate(value)]
-    if type(value) is dict:
-        return _repair_object(_applying(nodes, value), value, unquote)
-    return value
 
+    def _array(self, nodes: list[Node], items: list[Any]) -> list[Any]:
+        for index, item in takewhile(self._may_visit, enumerate(items)):
+            items[index] = self.mended(_for_item(nodes, index), item)
+        return items
 
-def _repair_object(nodes: list[Node], value: dict[str, Any], unquote: bool) -> dict[str, Any]:
-    optional = {key for node in nodes for key in node.named("properties")}
-    optional.difference_update(*(node.schema.get("required", ()) for node in nodes))
-    mended = {}
-    for key, item in value.items():
-        children = _for_member(nodes, key)
-        item = repair(children, item, unquote)
-        if item is not None or key not in optional or all(c.accepts(None) for c in children):
-            mended[key] = item
-    return mended
+    def _object(self, nodes: list[Node], members: dict[str, Any]) -> dict[str, Any]:
+        optional = {key for node in nodes for key in node.named("properties")}
+        optional.difference_update(*(node.schema.get("required", ()) for node in nodes))
+        for key in takewhile(self._may_visit, list(members)):
+            children = _for_member(nodes, key)
+            item = members[key] = self.mended(children, members[key])
+            if item is None and key in optional and not all(c.accepts(None) for c in children):
+                del members[key]
+        return members
+
+    def _may_visit(self, _: object) -> bool:
+        return self._visits_left > 0
 
 
 def unquoted(nodes: list[Node], text: str) -> Any:

@@ -8,7 +8,7 @@ from ..protocol.wire import JSONObject
 from .checks import compile_checks, verdicts
 from .document import Document
 from .problems import explain
-from .repair import repair, whole_numbers
+from .repair import Repair, whole_numbers
 
 MAX_PROBLEMS = 50
 
@@ -31,7 +31,7 @@ class Validator:
         return _walk(find, ["the value is nested too deeply"])
 
     def repaired(self, value: Any, unquote: bool) -> Any:
-        return _walk(lambda: repair([self.root], value, unquote), value)
+        return _walk(lambda: Repair(unquote).mended([self.root], value), value)
 
     def with_whole_numbers(self, value: Any) -> Any:
         return _walk(lambda: whole_numbers([self.root], value), value)
