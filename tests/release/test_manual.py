@@ -45,3 +45,9 @@ def test_a_transcript_is_what_its_commands_print(topic, tmp_path):
 def test_the_readme_lists_every_topic():
     readme = (ROOT / "README.md").read_text("utf-8")
     assert [topic for topic in TOPICS if f"(examples/{topic})" not in readme] == []
+
+
+def test_each_security_claim_names_a_test_that_exists():
+    claims = re.findall(r"\| `(test_\w+)` \|", (ROOT / "SECURITY.md").read_text("utf-8"))
+    tests = "".join(path.read_text("utf-8") for path in ROOT.glob("tests/*/test_*.py"))
+    assert claims and [name for name in claims if f"def {name}(" not in tests] == []

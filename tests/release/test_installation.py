@@ -1,0 +1,72 @@
+"""A new user's first steps, as the README gives them."""
+
+import json
+import re
+import shutil
+import sys
+import venv
+import zipfile
+
+import pytest
+
+from tests.support.manual import EXAMPLES, blocks
+from tests.support.messages import request
+from tests.support.places import ROOT, program
+from tests.support.processes import as_written, eventually, python, run, running
+from tests.support.web import post
+
+README = ROOT / "README.md"
+COMMANDS = "".join(blocks(README, "sh")).replace("\\\n", "").splitlines()
+
+
+def command(start):
+    [line] = [line for line in COMMANDS if line.startswith(start)]
+    return line.partition(" #")[0]
+
+
+def check_the_minimal_example(env):
+    program("curl")
+    with as_written(
+        command("mcp-wsgi serve") + " --port 8000", cwd=EXAMPLES / "minimal", env=env
+    ) as url:
+        reply = run("bash", "-c", command("curl").replace("http://127.0.0.1:8000/mcp", url)).stdout
+    assert json.loads(reply) == json.loads(blocks(README, "json")[0])
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_an_installation_needs_nothing_else(source, tmp_path):
+    project, bin = tmp_path / "project", tmp_path / "venv" / "bin"
+    shutil.copytree(ROOT / "src", project / "src")
+    for name in "pyproject.toml", "README.md", "LICENSE":
+        shutil.copy(ROOT / name, project)
+    if source == "wheel":
+        python("-m", "pip", "wheel", "--wheel-dir", tmp_path, project)
+        [package] = tmp_path.glob("*.whl")
+        with zipfile.ZipFile(package) as wheel:
+            assert "mcp_wsgi/py.typed" in wheel.namelist()
+    else:
+        git = program("git"), "-c", "user.name=test", "-c", "user.email=test@example.com"
+        for step in ["init"], ["add", "."], ["commit", "--message", "All"]:
+            run(*git, *step, cwd=project)
+        package = f"git+{project.as_uri()}"
+    venv.create(bin.parent, symlinks=True)
+    python("-m", "pip", "--python", bin / "python", "install", package)
+    shutil.rmtree(project)
+    assert len(list(bin.parent.rglob("*.dist-info"))) == 1
+    check_the_minimal_example({"PATH": f"{bin}:/usr/bin:/bin"})
+
+
+def test_the_shop_starts_with_nothing_installed():
+    _, *arguments = command("python3 examples/shop").split()
+    with running(sys.executable, "-S", *arguments, "--port", "0") as process:
+        line = (
+            r'claude mcp add --transport http shop (\S+) --header "Authorization: Bearer \$TOKEN"'
+        )
+        url = eventually(lambda: re.search(line, process.output()))[1]
+        tokens = re.findall(r"TOKEN=(\w+)", process.output())
+        lists = [post(url, request("tools/list"), token=token).result["tools"] for token in tokens]
+    assert list(map(len, lists)) == [4, 5]
+
+
+def test_ci_calls_the_readmes_test_command():
+    assert command("python3 tests/run.py").strip() in (ROOT / ".ci" / "run").read_text()

@@ -1,0 +1,71 @@
+"""Every public name is a promise. `public_names.txt` may gain lines, and must keep those it has."""
+
+import dataclasses
+import importlib
+import inspect
+import re
+import typing
+from pathlib import Path
+
+from mcp_wsgi.cli import _parser
+
+MODULES = ["", ".schema", ".stdio", ".tasks", ".testing"]
+MODULES += [f".contrib.{name}" for name in ("celery", "django", "flask", "jwt", "redis")]
+# The library makes these, so how it does is no promise.
+NOT_CONSTRUCTED = ("AuditRecord", "CallResult", "Context", "HTTPError")
+
+
+def signature(function):
+    found = inspect.signature(function)
+    bare = [each.replace(annotation=each.empty) for each in found.parameters.values()]
+    text = str(found.replace(parameters=bare, return_annotation=found.empty))
+    if "options" in found.parameters:
+        for options in typing.get_args(found.parameters["options"].annotation):
+            text = text.replace("**options", f"*, {', '.join(options.__annotations__)}")
+    return re.sub(r"\(self(, /)?(, )?", "(", text)
+
+
+def is_ours(value):
+    return str(getattr(getattr(value, "fget", value), "__module__", "")).startswith("mcp_wsgi")
+
+
+def public():
+    """Each name, its signature if it has one, and the object if it needs a docstring."""
+    for module in map(importlib.import_module, [f"mcp_wsgi{name}" for name in MODULES]):
+        for name in module.__all__:
+            value, path = getattr(module, name), f"{module.__name__}.{name}"
+            if not inspect.isclass(value):
+                yield path + (signature(value) if callable(value) else ""), value
+                continue
+            is_constructed = is_ours(value.__init__) and name not in NOT_CONSTRUCTED
+            yield path + (signature(value.__init__) if is_constructed else ""), value
+            fields = dataclasses.fields(value) if dataclasses.is_dataclass(value) else ()
+            for field in [*(each.name for each in fields), *getattr(value, "_fields", ())]:
+                if not field.startswith("_"):
+                    yield f"{path}.{field}", None
+            for member, found in inspect.getmembers(
+                value, lambda m: is_ours(m) and not inspect.isclass(m)
+            ):
+                if not member.startswith("_"):
+                    yield f"{path}.{member}{signature(found) if callable(found) else ''}", found
+
+
+def flags():
+    [commands] = _parser()._subparsers._group_actions
+    for name, parser in commands.choices.items():
+        words = [(action.option_strings or [action.dest.upper()])[-1] for action in parser._actions]
+        yield f"mcp-wsgi {name} {' '.join(words)}"
+
+
+def current():
+    return [line for line, _ in public()] + list(flags())
+
+
+def test_names_and_signatures_are_as_promised():
+    assert current() == Path(__file__).with_name("public_names.txt").read_text().splitlines()
+
+
+def test_each_has_a_docstring():
+    # A dataclass without one is given its own signature.
+    written = {line: (value.__doc__ or "").partition("(")[0] for line, value in public() if value}
+    assert [line for line, text in written.items() if " " not in text] == []
