@@ -3,6 +3,8 @@
 It needs `pip install --group test --group fuzz`. An input that fails is left in `crash-*`.
 """
 
+import contextlib
+import io
 import json
 import logging
 import subprocess
@@ -12,7 +14,7 @@ from pathlib import Path
 
 import atheris
 
-with atheris.instrument_imports(include=["mcp_wsgi"]):
+with atheris.instrument_imports(include=["mcp_wsgi"]), contextlib.redirect_stderr(io.StringIO()):
     from mcp_wsgi.schema.vocabulary import FORMS
 
     from .targets import TARGETS

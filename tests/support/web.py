@@ -76,7 +76,11 @@ def opened(url, method, body, headers, path=None):
     connection = http.client.HTTPConnection(parts.netloc, timeout=60)
     with contextlib.closing(connection):
         sent = {name: value for name, value in headers.items() if value is not None}
+        # In one write, or a server that refuses on the headers alone may reset the connection.
+        pieces, write = [], connection.send
+        connection.send = pieces.append
         connection.request(method, path or url.partition(parts.netloc)[2], body, sent)
+        write(b"".join(pieces))
         with connection.getresponse() as response:
             yield response
 
