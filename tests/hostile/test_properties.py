@@ -20,7 +20,7 @@ HEADER_VALUES = [
     "",
     " ",
     "é\xff",
-    "a" * 20_000,
+    "a" * 9000,  # Django 6.1 itself raises on a much longer Content-Type.
     "-1",
     "=?base64??=",
     "=?base64?\xe9?=",
