@@ -35,8 +35,9 @@ def wsgi(app, path="/mcp"):
     return send
 
 
-async def asgi(app, stack):
-    await stack.enter_async_context(app.router.lifespan_context(app))
+def asgi(app, portal, stack):
+    """`portal` runs the event loop, and `stack` ends the application's lifespan."""
+    stack.enter_context(portal.wrap_async_context_manager(app.router.lifespan_context(app)))
 
     async def once(scope, body):
         chunks, pending = [], [{"type": "http.request", "body": body}]
@@ -59,8 +60,7 @@ async def asgi(app, stack):
             reply = await once(scope, work.body)
         return reply
 
-    loop = asyncio.get_running_loop()
-    return lambda work, times: asyncio.run_coroutine_threadsafe(send(work, times), loop).result()
+    return lambda work, times: portal.call(send, work, times)
 
 
 def measure(send, work, times):

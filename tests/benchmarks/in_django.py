@@ -68,6 +68,13 @@ def site(patterns, atomic_requests):
     return send_to_site
 
 
+def served(whose):
+    """For a real server, with no transaction."""
+    send = peer_site(False) if whose == "peer" else our_site(False)
+    send(workloads.ADD, 1)  # It leaves its URLconf in the settings.
+    return app
+
+
 def peer_site(transaction):
     return site([path("mcp", make_peer())], transaction)
 

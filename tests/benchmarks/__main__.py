@@ -1,0 +1,26 @@
+"""`python -m tests.benchmarks [PART ...]` prints the tables of README.md."""
+
+import platform
+import sys
+from importlib.metadata import version
+
+from . import cpu, footprint, loopback
+
+PARTS = {
+    "cpu": cpu.contenders,
+    "django": cpu.inside_django,
+    "scale": cpu.scale,
+    "start": footprint.start_up,
+    "memory": footprint.memory,
+    "loopback": loopback.throughput,
+}
+
+if not set(sys.argv[1:]) <= PARTS.keys():
+    sys.exit(f"The parts are {', '.join(PARTS)}.")
+packages = [f"{name} {version(name)}" for name in ("django", "django-mcpz", "mcp", "fastmcp")]
+print(f"Python {platform.python_version()} on {platform.machine()};", ", ".join(packages))
+for name in sys.argv[1:] or PARTS:
+    head, *rows = PARTS[name]()
+    print(f"\n{name}\n")
+    for row in head, ["---"] * len(head), *rows:
+        print(f"| {' | '.join(row)} |", flush=True)

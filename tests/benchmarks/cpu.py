@@ -1,0 +1,71 @@
+"""CPU time for one request, bytes in to bytes out. Each function yields the rows of a table."""
+
+from contextlib import ExitStack
+
+import orjson
+from anyio.from_thread import start_blocking_portal
+
+from . import async_peers, floor, in_django, ours, workloads
+from .drivers import asgi, race, wsgi
+
+ROUNDS = 30
+
+
+def microseconds(seconds):
+    return f"{seconds * 1e6:,.{int(seconds < 1e-4)}f} µs"
+
+
+def against_the_first(senders):
+    first, *others = senders
+    times = [
+        race({name: (send, work) for name, send in senders.items()}, ROUNDS)
+        for work in workloads.WORKS.values()
+    ]
+    yield ["", *workloads.WORKS]
+    yield [first, *(microseconds(each[first]) for each in times)]
+    for name in others:
+        yield [name, *(f"{each[name] / each[first]:.2f}x" for each in times)]
+
+
+def contenders():
+    with start_blocking_portal() as portal, ExitStack() as stack:
+        yield from against_the_first(
+            {
+                "The floor": wsgi(floor.app),
+                "mcp-wsgi": wsgi(ours.app),
+                "mcp-wsgi with orjson": wsgi(ours.make_app(json_encoder=orjson.dumps)),
+                "mcp-wsgi in Django": in_django.our_site(transaction=False),
+                "django-mcpz": in_django.peer_site(transaction=False),
+                "The official SDK": asgi(async_peers.sdk_app(), portal, stack),
+                "fastmcp": asgi(async_peers.fastmcp_app(), portal, stack),
+            }
+        )
+
+
+def inside_django():
+    return against_the_first(
+        {
+            "django-mcpz": in_django.peer_site(transaction=False),
+            "mcp-wsgi": in_django.our_site(transaction=False),
+            "mcp-wsgi with orjson": in_django.our_site(False, json_encoder=orjson.dumps),
+            "django-mcpz with ATOMIC_REQUESTS": in_django.peer_site(transaction=True),
+            "mcp-wsgi with its transaction": in_django.our_site(transaction=True),
+        }
+    )
+
+
+def scale():
+    usual = wsgi(ours.app)
+    crowded = {count: wsgi(ours.make_app(count)) for count in (500, 5000)}
+    pairs = {
+        f"{name}, from 50 tools to {count:,}": ((usual, work), (send, work))
+        for name, work in (("A call", workloads.ADD), ("A page of the list", workloads.LIST))
+        for count, send in crowded.items()
+    }
+    orders = [(usual, workloads.order_of(count)) for count in (2000, 20_000)]
+    pairs[f"From 2,000 lines to 20,000 ({len(orders[1][1].body):,} bytes)"] = orders
+    pairs["From 1,000 rows to 10,000"] = [(usual, workloads.rows_of(n)) for n in workloads.ROWS]
+    yield ["", "Before", "After"]
+    for name, pair in pairs.items():
+        small, large = race(dict(enumerate(pair)), ROUNDS).values()
+        yield [name, microseconds(small), f"{large / small:.2f}x"]
