@@ -14,8 +14,9 @@ from . import drivers, workloads
 STARTS = {
     "The official SDK": "from mcp.server.mcpserver import MCPServer; MCPServer('a').tool()(add)",
     "fastmcp": "from fastmcp import FastMCP; FastMCP('a').tool(add)",
-    "mcp-wsgi": "from mcp_wsgi import Server; Server('a', '1').tool(add)",
+    "mcp-wsgi": "import mcp_wsgi as m; s = m.Server('a', '1'); s.tool(add); m.WSGIApp(s)",
 }
+WITH_BYTECODE = {"PYTHONDONTWRITEBYTECODE": ""}  # As in any installation.
 TIMED = """
 import time
 def add(a: int, b: int) -> int: ...
@@ -33,7 +34,8 @@ def start_up():
     best = dict.fromkeys(STARTS, (float("inf"), 0))
     for _ in range(7):
         for name, statement in STARTS.items():
-            seconds, status = python("-c", TIMED.format(statement)).stdout.split(" ", 1)
+            done = python("-c", TIMED.format(statement), env=WITH_BYTECODE)
+            seconds, status = done.stdout.split(" ", 1)
             best[name] = min(best[name], (float(seconds), resident_megabytes(status)))
     yield ["", "Import and register a tool", "Of the SDK's", "Resident"]
     for name, (seconds, megabytes) in best.items():

@@ -7,11 +7,11 @@ import time
 from collections import OrderedDict
 from urllib.parse import quote_plus, urlencode
 
+from ..core.digests import fingerprint
 from ..core.identity import Identity
 from ..protocol.errors import ConfigurationError
 from ..protocol.wire import JSONObject, clone
 from .issuer import fetch_json, identity_from
-from .static import fingerprint
 from .urls import secure_url
 
 MAX_CACHED_TOKENS = 1024

@@ -1,20 +1,15 @@
 """Authenticators with fixed secrets. They keep digests only, and compare in constant time."""
 
-import hashlib
 import re
 from collections.abc import Iterable, Mapping
-from hmac import compare_digest
 
+from ..core.digests import fingerprint, matches
 from ..core.identity import Identity
 from ..protocol.errors import ConfigurationError
 from .authenticator import ANONYMOUS, AccessDenied, Environ
 
 MIN_TOKEN_LENGTH = 16
 MIN_SHARED_SECRET_LENGTH = 32
-
-
-def fingerprint(secret: str) -> bytes:
-    return hashlib.sha256(secret.encode("utf-8", "backslashreplace")).digest()
 
 
 def _vetted(secret: object, noun: str, shortest: int) -> bytes:
@@ -38,7 +33,7 @@ class BearerTokens:
     def __call__(self, token: str) -> Identity | None:
         given, found = fingerprint(token), None
         for known, identity in self._known:
-            if compare_digest(known, given):
+            if matches(known, given):
                 found = identity
         return found
 
@@ -66,6 +61,6 @@ class SharedSecret:
     def authenticate(self, token: str | None, environ: Environ) -> Identity:
         """See `Authenticator.authenticate`."""
         given = fingerprint(environ.get(self._key, ""))
-        if not sum(compare_digest(known, given) for known in self._known):
+        if not sum(matches(known, given) for known in self._known):
             raise AccessDenied
         return self._identity

@@ -1,7 +1,7 @@
 """What the user has answered so far in one call, and how that survives to the next round."""
 
 import contextlib
-import secrets
+import os
 import time
 from collections.abc import Mapping
 from typing import Any
@@ -97,6 +97,6 @@ class SealedAnswers(Answers):
                 raise ToolError("This confirmation has already been used. Nothing was done again.")
 
     def pause(self, requests: JSONObject) -> Interim:
-        state = {"answers": self.used, "asked": list(requests), "nonce": secrets.token_hex(16)}
+        state = {"answers": self.used, "asked": list(requests), "nonce": os.urandom(16).hex()}
         sealed = self._sealer and self._sealer.seal(state, self._binding)
         return Interim("input_required", present(inputRequests=requests, requestState=sealed))

@@ -9,9 +9,9 @@ from ..protocol.revisions import CLIENT_KEY
 from ..protocol.wire import JSONObject, present
 from . import questions
 from .answers import Answers
+from .digests import digest
 from .identity import Identity
 from .request import Request
-from .sealing import digest
 
 T = TypeVar("T")
 

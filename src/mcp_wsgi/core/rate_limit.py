@@ -5,10 +5,10 @@ from typing import Literal
 
 from ..protocol.errors import ConfigurationError
 from .counters import CounterStore, MemoryCounters
+from .digests import digest
 from .identity import caller_key
 from .logs import log_failure
 from .request import Channel
-from .sealing import digest
 
 
 class CountersUnavailable(Exception):

@@ -5,8 +5,6 @@ and all that stands before it. It is signed, not encrypted.
 """
 
 import base64
-import hashlib
-import hmac
 import json
 import time
 from collections.abc import Iterable
@@ -14,16 +12,12 @@ from typing import Any
 
 from ..protocol.errors import INVALID_PARAMS, ConfigurationError, ProtocolError
 from ..protocol.wire import JSONObject, encode, to_bytes
+from .digests import digest, matches, signed
 
 FORMAT = "1"
 MIN_SECRET_LENGTH = 32
 
 Secrets = str | bytes | Iterable[str | bytes]
-
-
-def digest(value: Any) -> str:
-    """Equal for equal JSON values, whatever the order of their keys."""
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
 
 
 class Sealer:
@@ -38,8 +32,7 @@ class Sealer:
             )
         # A key for this purpose alone, so that an application may reuse its own secret.
         self._keys = [
-            hmac.digest(s.encode() if isinstance(s, str) else s, b"mcp-wsgi state", "sha256")
-            for s in listed
+            signed(s.encode() if isinstance(s, str) else s, "mcp-wsgi state") for s in listed
         ]
         self._ttl = ttl
 
@@ -52,8 +45,8 @@ class Sealer:
         if type(sealed) is not str or not sealed.isascii() or not sealed.startswith(f"{FORMAT}."):
             raise _refusal("is not in a format that this server knows")
         body, _, signature = sealed.rpartition(".")
-        bound = digest(binding)
-        if not any(hmac.compare_digest(_signature(k, bound, body), signature) for k in self._keys):
+        bound, given = digest(binding), signature.encode()
+        if not any(matches(_signature(key, bound, body).encode(), given) for key in self._keys):
             raise _refusal("was altered, or belongs to another request")
         state: JSONObject = json.loads(base64.urlsafe_b64decode(body.partition(".")[2]))
         if state["expires"] <= time.time():
@@ -62,7 +55,7 @@ class Sealer:
 
 
 def _signature(key: bytes, bound: str, body: str) -> str:
-    return hmac.digest(key, f"{bound}.{body}".encode(), "sha256").hex()
+    return signed(key, f"{bound}.{body}").hex()
 
 
 def _refusal(reason: str) -> ProtocolError:

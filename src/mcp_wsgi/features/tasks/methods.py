@@ -8,12 +8,12 @@ from functools import partial
 from ...core.calls import Work
 from ...core.catalogue import Catalogue
 from ...core.context import Detached
+from ...core.digests import digest
 from ...core.failures import Limited
 from ...core.identity import caller_key
 from ...core.logs import log_failure
 from ...core.parts import Parts
 from ...core.request import Request, object_param, text_param
-from ...core.sealing import digest
 from ...core.target import Target
 from ...protocol.envelope import Interim, Result
 from ...protocol.errors import INVALID_PARAMS, Fault, ProtocolError
