@@ -23,10 +23,12 @@ from .http.app import WSGIApp
 from .http.mounting import mount
 from .http.responses import Response
 from .http.streams import streaming
-from .protocol.content import Audio, EmbeddedResource, Image, ResourceLink, Text
+from .protocol.content import Audio, ContentBlock, EmbeddedResource, Image, ResourceLink, Text
 from .protocol.errors import ConfigurationError, NotFound, ProtocolError, ToolError
 from .schema.param import Param
 from .server import Server
+
+__version__ = "0.1.0"
 
 __all__ = [
     "ANONYMOUS",
@@ -36,6 +38,7 @@ __all__ = [
     "Authenticator",
     "BearerTokens",
     "ConfigurationError",
+    "ContentBlock",
     "Context",
     "CounterStore",
     "EmbeddedResource",

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import date, datetime, time
 from decimal import Decimal
 from types import MappingProxyType
-from typing import Annotated, NamedTuple, NewType
+from typing import Annotated, Any, NamedTuple, NewType
 from uuid import UUID
 
 import jsonschema
@@ -14,6 +14,8 @@ import msgspec
 import orjson
 import pydantic
 import pytest
+import sqlalchemy
+from django.utils.functional import SimpleLazyObject, lazystr
 
 from mcp_wsgi import (
     Audio,
@@ -75,6 +77,10 @@ class Model(pydantic.BaseModel):
     note: str | None = None
 
 
+class Loose(pydantic.BaseModel):
+    extra: Any
+
+
 class Word(str): ...
 
 
@@ -93,6 +99,9 @@ VALUES = [
     ([], list[int], []),
     ({"a": None}, dict[str, None], {"a": None}),
     ({1: "\ud800"}, dict[int, str], {"1": "\ud800"}),
+    ({None: 1, True: 2, 0.5: 3}, dict, {"null": 1, "true": 2, "0.5": 3}),
+    (SimpleLazyObject(lambda: {"a": 1}), dict, {"a": 1}),
+    ([SimpleLazyObject(lambda: "ab"), lazystr("cd")], list[str], ["ab", "cd"]),
     ((1, "a"), tuple[int, str], [1, "a"]),
     ({3, 1, 2}, set[int], [1, 2, 3]),
     (frozenset([None]), frozenset[None], [None]),
@@ -115,7 +124,7 @@ VALUES = [
 
 
 @pytest.mark.parametrize("encoder", ENCODERS)
-@pytest.mark.parametrize(("value", "hint", "expected"), VALUES, ids=ascii)
+@pytest.mark.parametrize(("value", "hint", "expected"), VALUES, ids=map(str, range(len(VALUES))))
 def test_a_value_is_structured_content_and_the_same_as_text(value, hint, expected, encoder):
     server = tool_returning(value, hint, ENCODERS[encoder])
     for version in VERSIONS:
@@ -136,6 +145,8 @@ def test_a_value_is_structured_content_and_the_same_as_text(value, hint, expecte
         {"a": [float("inf")]},
         [{"a": 1.0}] * 9 + [{"a": float("nan")}],
         Decimal("NaN"),
+        Loose(extra=[{"a": float("nan")}]),
+        type("Model1", (), {"__fields__": {}, "__iter__": lambda self: iter([])})(),
         object(),
         b"bytes",
         {(1, 2): 3},
@@ -273,3 +284,27 @@ def test_a_return_type_imported_only_for_checking_is_warned_about():
     with pytest.warns(UserWarning, match="give has no output schema"):
         server = tool_returning([1], "QuerySet")
     assert sent(server)["structuredContent"] == [1]
+
+
+def test_a_row_from_sqlalchemy_is_an_object():
+    engine = sqlalchemy.create_engine("sqlite://")
+    with engine.connect() as connection:
+        rows = connection.execute(sqlalchemy.text("SELECT 1 AS id")).all()
+    engine.dispose()
+    assert sent(tool_returning(rows, list[sqlalchemy.Row]))["structuredContent"] == [{"id": 1}]
+
+
+@pytest.mark.parametrize(("convert", "schema"), [(str, {"type": "string"}), (repr, {}), (dir, {})])
+def test_a_built_in_can_be_an_encoder(server, convert, schema):
+    def prices() -> list[Money]: ...
+
+    server.encoder(Money)(convert)
+    server.tool(prices)
+    assert output_schema(server)["items"] == schema
+
+
+def test_an_encoder_that_cannot_work_is_refused(server):
+    with pytest.raises(ConfigurationError, match="must return bytes"):
+        tool_returning(1, encoder=json.dumps)
+    with pytest.raises(ConfigurationError, match="JSON already"):
+        server.encoder(float)(round)

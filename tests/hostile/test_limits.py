@@ -45,6 +45,7 @@ def take(
     value: Any = None,
     numbers: Annotated[list[int] | None, Param(max_length=3)] = None,
     many: tuple[int, ...] = (),
+    distinct: set[int] | None = None,
 ):
     return "taken"
 
@@ -76,6 +77,11 @@ def repairs(values):
     return not Client(server).call_tool("take", many=quoted).is_error
 
 
+def takes_a_set(size):
+    colliding = [number * (2**61 - 1) for number in range(size)]
+    return not Client(server).call_tool("take", distinct=colliding).is_error
+
+
 def remembers(callers):
     counters = MemoryCounters()
     for caller in range(callers):
@@ -101,6 +107,7 @@ LIMITS = {
     "Parts of a schema": (10_000, 10**6, lambda n: compiles({"allOf": [{}] * (n - 1)})),
     "Depth of a schema": (64, 10**4, lambda n: compiles(nested(n, lambda s: {"items": s}, {}))),
     "Values repaired": (10_000, 200_000, repairs),
+    "Items in a set": (10_000, 40_000, takes_a_set),
     "Problems reported": (50, 10**6, lambda n: len(compile_schema({"items": False})([0] * n)) == n),
     "Counters in memory": (10_000, 200_000, remembers),
 }

@@ -142,7 +142,12 @@ def test_the_reply_stays_small_whatever_was_sent(order, arguments):
         ({"type": ["string", "null"]}, [1], "expected a string or null, got an array of 1 item"),
         ({"anyOf": [{"const": 1}, {"type": "null"}]}, {}, "expected 1 or null, got an object"),
         ({"enum": list(range(30))}, 10**80, "19 and 10 more, got a very large integer"),
-        ({"oneOf": [{}, {}]}, 1, "1 matches 2 alternatives, and must match one"),
+        (
+            {"oneOf": [{"required": ["a"]}, {}]},
+            {"a": 1},
+            'only one of these: an object with "a"; a value',
+        ),
+        ({"anyOf": [{"type": "string"}], "maxLength": 1}, "ab", "a string of at most 1 character"),
         ({"not": {"const": "a"}}, "a", '"a" is not allowed'),
         (
             {"minLength": 1, "maxLength": 2, "pattern": "^a"},
@@ -162,3 +167,8 @@ def test_the_reply_stays_small_whatever_was_sent(order, arguments):
 )
 def test_each_keyword_has_its_words(schema, value, told):
     assert told in "\n".join(compile_schema(schema)(value))
+
+
+def test_an_unknown_tag_gets_all_the_tags():
+    told = Taking(Card | Invoice)({"kind": "cash"})
+    assert 'value.kind: expected "card" or "invoice", got "cash"' in told

@@ -63,6 +63,14 @@ class Page(Generic[T]):
     offset: InitVar[int] = 0
 
 
+@dataclass
+class Days(Page[date]): ...
+
+
+@dataclass
+class Nested(Page[list[T]]): ...
+
+
 class Filter(TypedDict):
     colour: Colour
     since: NotRequired[Annotated[date, "From when"]]
@@ -144,12 +152,17 @@ TYPES = [
         {"colour": "red"},
         {"colour": Colour.RED},
     ),
+    (Days, ..., {"items": ["2026-01-31"]}, Days([date(2026, 1, 31)])),
+    (TypeVar("Key", int, str), {"anyOf": [INTEGER, STRING]}, 1.0, 1),
+    (Level | int, ..., 1, Level.LOW),
+    (set[str] | list[str], ..., ["a"], {"a"}),
+    (Annotated[str, Param(schema=STRING | {"enum": [*enum.StrEnum("S", "a")]})], ..., "a", "a"),
     (date, DATE, "2026-01-31", date(2026, 1, 31)),
     (time, STRING | {"format": "time"}, "14:30:00", time(14, 30)),
     (datetime, ..., "2026-01-31t14:30:00z", datetime(2026, 1, 31, 14, 30, tzinfo=UTC)),
     (UUID, STRING | {"format": "uuid"}, str(UUID(int=1)), UUID(int=1)),
     (Decimal, ..., 19.99, Decimal("19.99")),
-    (Annotated[Decimal, Param(minimum=Decimal(1), multiple_of=0.01)], ..., "1.10", Decimal("1.10")),
+    (Annotated[Decimal, Param(minimum=Decimal(1), multiple_of=0.25)], ..., "1.50", Decimal("1.50")),
     (
         Customer,
         ...,
@@ -236,6 +249,11 @@ def test_defaults_are_published_in_their_json_form():
         (date, "2026-02-30", 'value: expected a date such as "2026-01-31", got "2026-02-30"'),
         (Annotated[date, Param(schema=STRING)], "soon", "value: expected a date"),
         (UUID, "{" + "0" * 32 + "}", "expected a UUID"),
+        (datetime, "2026-01-31-05:00", "expected a date and time"),
+        (Annotated[Decimal | int, Param(minimum=0)], "-5", "of at least 0"),
+        (Annotated[list[Decimal], Param(items={"minimum": 0})], ["-5"], "of at least 0"),
+        (list[Address], [{"city": "Atlantis"}] * 99, "value[1].city: Value error"),
+        (dict[str, float], dict.fromkeys(map(str, range(99)), 10**400), "value.1: the number"),
         (Decimal, "NaN", "expected a decimal number"),
         (Annotated[Decimal, Param(minimum=1)], "0.5", "of at least 1"),
         (set[int], [1, 1.0], "with no duplicates"),
@@ -281,6 +299,11 @@ class Opaque(pydantic.BaseModel):
         (set[list[int]], "use a list"),
         (Literal[b"a"], "choices must be"),
         (5, "is not a type"),
+        (enum.Flag("Rights", "READ WRITE"), "use a set of an Enum"),
+        (pydantic.dataclasses.dataclass(type("Old", (), {})), "use a BaseModel"),
+        (Nested[int], "two meanings"),
+        (Annotated[str, Param(enum=[1])], "values that the type allows"),
+        (Annotated[list, Param(items=int)], "must be a JSON Schema"),
         ("Undefined", "outside TYPE_CHECKING"),
         (Annotated[str, Param(minimum=1)], "needs the type integer or number"),
         (Annotated[int | bool, Param(max_length=1)], "needs the type string"),
@@ -348,10 +371,18 @@ def test_postponed_annotations_resolve_beneath_a_decorator_from_elsewhere(server
 
 @pytest.mark.skipif(sys.version_info < (3, 12), reason="the type statement came with 3.12")
 def test_aliases():
-    aliases = module("type Pair[T] = tuple[T, T]\ntype Loop = list[Loop]")
+    aliases = module("type Pair[T] = tuple[T, T]\ntype Loop = list[Loop]\ntype Lost = Undefined")
     assert Taking(aliases["Pair"][Colour])(["red", "red"]) == (Colour.RED, Colour.RED)
     with pytest.raises(ConfigurationError, match="recursive"):
         Taking(aliases["Loop"])
+    with pytest.raises(ConfigurationError, match="import that name"):
+        Taking(aliases["Lost"])
+
+
+@pytest.mark.skipif(sys.version_info < (3, 12), reason="the type statement came with 3.12")
+def test_an_alias_of_text_is_text(server, client):
+    server.tool(module("type Words = str\ndef say() -> Words: return 'hi'")["say"])
+    assert client.call_tool("say").text == "hi"
 
 
 @pytest.mark.skipif(sys.version_info < (3, 14), reason="annotations are lazy since 3.14")
@@ -364,3 +395,48 @@ def test_lazy_annotations(server, client):
     assert client.call_tool("good", a=["red"]).text == "RED"
     with pytest.raises(ConfigurationError, match=r"bad: parameter 'b'.*Never"):
         server.tool(found["bad"])
+
+
+@pytest.mark.parametrize("default", [Param(minimum=1), pydantic.Field(5, ge=1)])
+def test_a_constraint_in_place_of_a_default_is_refused(default):
+    with pytest.raises(ConfigurationError, match="use Annotated"):
+        Taking(int, default)
+
+
+def test_a_default_is_published_only_if_it_is_plain_and_valid():
+    assert "default" not in Taking(list[int], iter([1])).schema | Taking(int, "all").schema
+
+
+class Patch(pydantic.BaseModel):
+    note: str | None = pydantic.Field(None, pattern=r"^\w+$")
+
+
+def test_a_model_sees_an_explicit_null_and_enforces_its_own_pattern():
+    take = Taking(Patch)
+    assert take.schema["properties"]["note"] == STRING | {"pattern": r"^\w+$"}
+    assert take({"note": None}).model_dump(exclude_unset=True) == {"note": None}
+    assert take({"note": "José"}).note == "José" and "should match" in take({"note": "a b"})
+
+
+@pytest.mark.parametrize(
+    ("hint", "sent", "expected"),
+    [
+        (Line, {"sku": "a", "price": None}, Line("a")),
+        (Line, None, None),
+        (list[Thread], [{"replies": []}], [Thread(replies=[])]),
+        (Tree, {"children": []}, {"children": []}),
+        (Level, 7, "expected 1, got 7"),
+        (Address, {"city": "Atlantis", "stray": 1}, "we do not deliver there"),
+    ],
+)
+def test_under_a_handwritten_schema_the_annotation_still_holds(hint, sent, expected):
+    received = Taking(Annotated[hint, Param(schema={})])(sent)
+    assert expected in received if type(expected) is str else received == expected
+
+
+def test_free_text_among_the_parameters_is_kept(server, client):
+    def find(status: str): ...
+
+    find.__doc__ = "Find.\n\nArgs:\n    status: Which.\n    All must be given."
+    server.tool(find)
+    assert client.list_tools()[0]["description"] == "Find.\n\nAll must be given."

@@ -12,7 +12,7 @@ from ..protocol.wire import clone
 from ..schema import hints
 from ..schema.docstrings import parse_docstring
 from ..schema.hints import NO_DEFAULT, Field
-from ..schema.shape import Shape, Unsupported, handwritten_loader, record_loader
+from ..schema.shape import Shape, Unsupported, handwritten_loader, record_loader, written_schema
 from ..schema.types import Shapes
 from ..schema.validator import Validator
 from .context import Context
@@ -85,14 +85,14 @@ class Handler:
         return Shape(shape.schema | {"additionalProperties": extra.schema or True}, load)
 
     def handwritten_input(self, shapes: Shapes, given: Mapping[str, Any]) -> Shape:
-        validator = Validator(dict(given))
+        validator = Validator(written_schema(given, "input_schema"))
         schema, names = clone(dict(given)), {parameter.name for parameter in self.parameters}
         if schema.get("type") != "object":
             raise Unsupported('input_schema must have "type": "object"')
         for name in schema.get("properties", {}):
             if name not in names and self._extra is None:
                 raise Unsupported(f"input_schema has {name!r}; add that parameter, or **arguments")
-        required = {name for node in validator.nodes for name in node.schema.get("required", ())}
+        required = validator.always_required()
         for parameter in self.parameters:
             if parameter.default is NO_DEFAULT and parameter.name not in required:
                 raise Unsupported(
@@ -124,7 +124,10 @@ class Handler:
         if hint is NO_DEFAULT:
             hint = type(default) if type(default) in (str, int, float, bool) else unannotated
         if hint is NO_DEFAULT:
-            raise Unsupported(f"{name!r}: it has no annotation; give it a type, or Any")
+            wanted = (
+                "the type Context" if name in ("ctx", "context", "request") else "a type, or Any"
+            )
+            raise Unsupported(f"{name!r}: it has no annotation; give it {wanted}")
         return Field(name, hint, default is NO_DEFAULT, default, self._described.get(name))
 
     def _hint_or_any(self, parameter: inspect.Parameter) -> Any:

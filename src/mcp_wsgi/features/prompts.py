@@ -8,7 +8,7 @@ from ..core.catalogue import Catalogue
 from ..core.handler import Handler
 from ..core.parts import Parts
 from ..core.request import Request, object_param, text_param
-from ..protocol.content import Block
+from ..protocol.content import ContentBlock
 from ..protocol.envelope import Result
 from ..protocol.wire import JSONObject, members, present
 from ..schema.arguments import Arguments
@@ -24,7 +24,7 @@ class Message:
     """One message of a prompt. A bare string or block is a message from the user."""
 
     role: Literal["user", "assistant"]
-    content: Block | str
+    content: ContentBlock | str
 
     def __post_init__(self) -> None:
         if self.role not in ("user", "assistant"):

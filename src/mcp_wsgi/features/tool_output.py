@@ -6,12 +6,13 @@ from collections.abc import Mapping
 from typing import Annotated, Any, get_args, get_origin
 
 from ..core.handler import Handler
-from ..protocol.content import Block
+from ..protocol.content import ContentBlock
 from ..protocol.errors import ToolError
 from ..protocol.revisions import Revision
 from ..protocol.wire import JSONObject, clone, encode, quote
+from ..schema import hints
 from ..schema.encoding import Encoder
-from ..schema.shape import Unsupported
+from ..schema.shape import Unsupported, written_schema
 from ..schema.types import Shapes
 from ..schema.validator import Validator
 from ..schema.vocabulary import NoneType, published
@@ -29,7 +30,11 @@ def text_result(quoted: str, rest: str = "", is_error: str = "false") -> str:
 
 class Output:
     def __init__(self, handler: Handler, given: Mapping[str, Any] | None, encoder: Encoder) -> None:
-        schema = _annotated_schema(handler, encoder) if given is None else dict(given)
+        schema = (
+            _annotated_schema(handler, encoder)
+            if given is None
+            else written_schema(given, "output_schema")
+        )
         self._encoder = encoder
         self._validator = None if schema is None else Validator(schema)
         self.schema: JSONObject | None = clone(published(schema))
@@ -43,19 +48,19 @@ class Output:
                 return text_result(quote(self._encoder.plain(value)))
             if value is None:
                 return self._spelled_out(ToolResult(), revision)
-            if isinstance(value, Block):
+            if isinstance(value, ContentBlock):
                 return self._spelled_out(ToolResult(value), revision)
             if _is_content(value):
                 return self._spelled_out(ToolResult(*value), revision)
         plain = self._encoder.plain(value)
-        if type(plain) is str and self.schema is None and self._encoder.taught_for(type(value)):
+        if type(plain) is str and self.schema is None:
             return text_result(quote(plain))  # Such as a lazy translation.
         encoded, structured = self._structured(plain, revision)
         return text_result(self._encoder.quote(encoded), structured)
 
     def _spelled_out(self, result: ToolResult, revision: Revision) -> str:
         if result.is_error:  # Raised, so that `around` rolls back.
-            raise ToolError(*result.content)
+            raise ToolError(result.content[0])
         content, structured = result.content, ""
         given: Structured | None = result._structured
         if given is not None:
@@ -82,14 +87,16 @@ def _is_content(value: Any) -> bool:
     return (
         type(value) in (list, tuple)
         and bool(value)
-        and isinstance(value[0], (Block, str))
-        and any(isinstance(item, Block) for item in value)
+        and isinstance(value[0], (ContentBlock, str))
+        and any(isinstance(item, ContentBlock) for item in value)
     )
 
 
 def _annotated_schema(handler: Handler, encoder: Encoder) -> JSONObject | None:
     try:
         hint = handler.return_hint()
+        while hints.is_alias(hint):
+            hint = hints.aliased(hint)
     except Unsupported as error:
         warnings.warn(f"{handler.name} has no output schema: {error}.", stacklevel=2)
         return None
@@ -106,7 +113,7 @@ def _annotated_schema(handler: Handler, encoder: Encoder) -> JSONObject | None:
 
 def _promises_content(hint: Any) -> bool:
     if get_origin(hint) is None:
-        return isinstance(hint, type) and issubclass(hint, (Block, ToolResult))
+        return isinstance(hint, type) and issubclass(hint, (ContentBlock, ToolResult))
     return any(map(_promises_content, get_args(hint)))
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
-from ..protocol.content import Block
+from ..protocol.content import ContentBlock
 from ..schema.encoding import Encoder
 
 SUMMARY_LIMIT = 12_000
@@ -30,12 +30,17 @@ class Structured(NamedTuple):
 class ToolResult:
     """A tool's result, spelled out. `ToolResult("A chart:", Image(...))` sends those blocks."""
 
-    content: tuple[Block | str, ...]
-    is_error: bool = False
+    content: tuple[ContentBlock | str, ...]
+    _is_error: bool = False
     _structured: Structured | None = None
 
-    def __init__(self, *content: Block | str) -> None:
+    def __init__(self, *content: ContentBlock | str) -> None:
         self.content = content
+
+    @property
+    def is_error(self) -> bool:
+        """Whether `ToolResult.error` made it."""
+        return self._is_error
 
     @classmethod
     def text(cls, text: str) -> Self:
@@ -46,11 +51,11 @@ class ToolResult:
     def error(cls, message: str) -> Self:
         """A failure for the model, exactly as if `ToolError(message)` had been raised."""
         result = cls(message)
-        result.is_error = True
+        result._is_error = True
         return result
 
     @classmethod
-    def structured(cls, value: Any, *content: Block | str) -> Self:
+    def structured(cls, value: Any, *content: ContentBlock | str) -> Self:
         """A structured value, with this content beside it, or else with its own JSON as text."""
         result = cls(*content)
         result._structured = Structured(value)

@@ -10,7 +10,9 @@ from .wire import JSONObject, present
 
 
 @dataclass(frozen=True)
-class Block:
+class ContentBlock:
+    """The base of the five kinds of block, for annotations. It is not for subclassing."""
+
     annotations: Mapping[str, Any] | None = field(default=None, kw_only=True)
 
     def _members(self) -> JSONObject:
@@ -18,7 +20,7 @@ class Block:
 
 
 @dataclass(frozen=True)
-class Text(Block):
+class Text(ContentBlock):
     """A block of text. A plain string does the same where no annotations are needed."""
 
     text: str
@@ -28,7 +30,7 @@ class Text(Block):
 
 
 @dataclass(frozen=True)
-class Image(Block):
+class Image(ContentBlock):
     """An image, given as its raw bytes."""
 
     data: bytes
@@ -39,7 +41,7 @@ class Image(Block):
 
 
 @dataclass(frozen=True)
-class Audio(Block):
+class Audio(ContentBlock):
     """A sound, given as its raw bytes."""
 
     data: bytes
@@ -50,7 +52,7 @@ class Audio(Block):
 
 
 @dataclass(frozen=True)
-class ResourceLink(Block):
+class ResourceLink(ContentBlock):
     """A pointer to a resource that the client may read."""
 
     uri: str
@@ -64,7 +66,7 @@ class ResourceLink(Block):
 
 
 @dataclass(frozen=True)
-class EmbeddedResource(Block):
+class EmbeddedResource(ContentBlock):
     """A resource's text or bytes, sent in full."""
 
     uri: str
@@ -75,8 +77,8 @@ class EmbeddedResource(Block):
         return {"type": "resource", "resource": contents(self.uri, self.content, self.mime_type)}
 
 
-def describe_block(block: Block | str) -> JSONObject:
-    if not isinstance(block, Block):
+def describe_block(block: ContentBlock | str) -> JSONObject:
+    if not isinstance(block, ContentBlock):
         block = Text(block)
     return block._members() | present(annotations=block.annotations)
 

@@ -46,6 +46,10 @@ class ConfigurationError(Exception):
 class ProtocolError(Exception):
     """A JSON-RPC error for the client. The model usually never sees it."""
 
+    code: int
+    message: str
+    data: Any
+
     def __init__(self, code: int, message: str, data: Any = None) -> None:
         if not isinstance(code, int):
             raise TypeError("ProtocolError takes an integer code first, then the message.")

@@ -1,5 +1,6 @@
 """The keywords that judge a value by itself, without looking at another schema."""
 
+import json
 import math
 import operator
 from collections.abc import Callable, Hashable, Iterator
@@ -82,7 +83,8 @@ def _sized(shortest: float, longest: float) -> Test:
 
 def _among(choices: list[Any], kind: type) -> Test:
     kinds = (int, float) if kind in (int, float) else (kind,)
-    candidates = [choice for choice in choices if type(choice) in kinds]
+    # As a client reads them, so that a member of a StrEnum is its text.
+    candidates = [choice for choice in json.loads(json.dumps(choices)) if type(choice) in kinds]
     if not candidates:
         return refuse
     if kind in (list, dict):

@@ -20,7 +20,9 @@ def parse_docstring(text: str | None) -> Docstring:
     parameters: dict[str, str] = {}
     for first, *rest in _blocks(inspect.cleandoc(text or "").splitlines()):
         if _SECTION.fullmatch(first.strip()) and any(rest):
-            entries = [_GOOGLE_ENTRY.match(" ".join(entry).strip()) for entry in _blocks(rest)]
+            texts = [" ".join(entry).strip() for entry in _blocks(rest)]
+            entries = list(map(_GOOGLE_ENTRY.match, texts))
+            kept += [text for text in texts if text and not _GOOGLE_ENTRY.match(text)]
         elif sphinx := _SPHINX_ENTRY.match(" ".join([first, *rest])):
             entries = [sphinx]
         else:

@@ -11,6 +11,7 @@ from functools import lru_cache
 from typing import Any
 from uuid import UUID
 
+from ..protocol.errors import ConfigurationError
 from ..protocol.wire import encode, quote
 from .pydantic_models import dump_model, is_model
 from .tables import MIN_ROWS, columns
@@ -18,22 +19,33 @@ from .vocabulary import NoneType
 
 Converter = Callable[[Any], Any]
 
+_BINARY = (bytes, bytearray, memoryview)
 _ALWAYS_PLAIN = frozenset({str, int, bool, NoneType})
 
 
 class Encoder:
     def __init__(self, fast_dumps: Callable[[Any], bytes] | None = None) -> None:
-        self.taught: dict[type, Converter] = {}
+        if fast_dumps is not None and type(fast_dumps([])) is not bytes:
+            raise ConfigurationError("json_encoder must return bytes, as orjson.dumps does.")
+        self._taught: dict[type, Converter] = {}
         self._fast_dumps = fast_dumps
         self.quote: Callable[[str], str] = quote if fast_dumps is None else self.dumps
         self._converter = lru_cache(maxsize=512)(self._find_converter)
 
     def teach(self, kind: type, convert: Converter) -> None:
-        self.taught[kind] = convert
+        if kind in (*_ALWAYS_PLAIN, float, list, dict):
+            raise ConfigurationError(f"{kind.__name__} is JSON already, and takes no encoder.")
+        self._taught[kind] = convert
         self._converter.cache_clear()
 
     def taught_for(self, kind: type) -> Converter | None:
-        return next((self.taught[base] for base in kind.__mro__ if base in self.taught), None)
+        for base in kind.__mro__:
+            if base in self._taught:
+                return self._taught[base]
+            # Known here, since Django's lazy text would otherwise pass for a list of letters.
+            if (base.__module__, base.__name__) == ("django.utils.functional", "Promise"):
+                return str
+        return None
 
     def plain(self, value: Any) -> Any:
         """The value in JSON's own types and no others. It may share parts with the value."""
@@ -82,9 +94,9 @@ class Encoder:
 
     def _key(self, key: Any) -> str:
         plain = self.plain(key)
-        if type(plain) not in (str, int):
+        if type(plain) in (list, dict):
             raise TypeError(f"A {type(key).__name__} cannot be the key of a JSON object.")
-        return str(plain)
+        return plain if type(plain) is str else encode(plain)
 
     def _find_converter(self, kind: type) -> Converter:
         taught = self.taught_for(kind)
@@ -97,14 +109,28 @@ class Encoder:
             return lambda record: {name: getattr(record, name) for name in names}
         if hasattr(kind, "_asdict"):
             return lambda record: record._asdict()
-        if not issubclass(kind, (bytes, bytearray, memoryview)):
-            for base, convert in _CONVERTERS:
-                if issubclass(kind, base):
-                    return convert
+        for base, convert in _CONVERTERS:
+            if issubclass(kind, base):
+                return convert
+        if is_collection(kind):
+            return _gathered
         raise TypeError(
             f"A {kind.__qualname__} cannot be sent as JSON. Return something else, "
             "or teach the server with @server.encoder(...)."
         )
+
+
+def is_collection(kind: type) -> bool:
+    """Bytes, pydantic 1 models and HTTP responses can be iterated too, but are not their items."""
+    is_other = hasattr(kind, "__fields__") or hasattr(kind, "status_code")
+    return issubclass(kind, Iterable) and not (is_other or issubclass(kind, _BINARY))
+
+
+def _gathered(value: Any) -> Any:
+    # A lazy proxy has one type whatever it holds, so only the value can tell.
+    if isinstance(value, str):
+        return str(value)
+    return dict(value) if isinstance(value, Mapping) else list(value)
 
 
 def _decimal(value: Decimal) -> str:
@@ -132,5 +158,4 @@ _CONVERTERS: list[tuple[type, Converter]] = [
     (Mapping, dict),
     (set, _ordered),
     (frozenset, _ordered),
-    (Iterable, list),
 ]

@@ -51,7 +51,28 @@ def resolve(annotation: Any, function: Any) -> Any:
     written = underlying(function)
     holder = SimpleNamespace(__annotations__={"hint": annotation})
     type_params = {param.__name__: param for param in getattr(written, "__type_params__", ())}
-    return _hints(holder, getattr(written, "__globals__", {}), type_params)["hint"]
+    module = getattr(inspect.getmodule(written), "__dict__", {})  # A class has no globals.
+    return _hints(holder, getattr(written, "__globals__", module), type_params)["hint"]
+
+
+def returned_by(function: Callable[..., Any]) -> Any:
+    if inspect.isclass(function):
+        return function
+    try:
+        return resolve(signature(function).return_annotation, function)
+    except ValueError:  # A built-in may have no signature.
+        return Any
+
+
+def is_alias(hint: Any) -> bool:
+    return type(hint).__name__ == "TypeAliasType"
+
+
+def aliased(alias: Any) -> Any:
+    try:
+        return alias.__value__
+    except NameError as error:
+        raise Unsupported(f"{alias} cannot be resolved ({error}); import that name") from None
 
 
 def _hints(owner: Any, *namespaces: Any) -> dict[str, Any]:
@@ -71,6 +92,13 @@ def is_typed_dict(kind: type) -> bool:
 def is_record(kind: type) -> bool:
     is_named_tuple = issubclass(kind, tuple) and hasattr(kind, "_fields")
     return dataclasses.is_dataclass(kind) or is_typed_dict(kind) or is_named_tuple
+
+
+def record_bases(kind: Any) -> list[Any]:
+    """The bases that bring fields, with the type arguments that they were given."""
+    bases = getattr(kind, "__dict__", {}).get("__orig_bases__", getattr(kind, "__bases__", ()))
+    origins = [typing.get_origin(base) or base for base in bases]
+    return [b for b, o in zip(bases, origins, strict=True) if inspect.isclass(o) and is_record(o)]
 
 
 def record_fields(kind: Any, output: bool) -> Iterator[Field]:

@@ -8,8 +8,8 @@ from typing import Any
 
 from ..protocol.wire import JSONObject, present
 from .assertions import SIZES
-from .scalars import decimal_refinement, load_decimal
-from .shape import JSON_TYPE_NAMES, Shape, Unsupported, choice_schema, nullable
+from .scalars import decimal_refinement, load_decimal, with_decimals_bounded
+from .shape import JSON_TYPE_NAMES, Shape, Unsupported, choice_schema, nullable, written_schema
 from .vocabulary import PYTHON_TYPES, REFINEMENT
 
 HEADER_KEYWORD = "x-mcp-header"
@@ -63,6 +63,8 @@ def constrain(shape: Shape, param: Param) -> Shape:
     schema |= {k: float(v) if isinstance(v, Decimal) else v for k, v in bounds.items()}
     if bounds and is_decimal:
         schema[REFINEMENT] = decimal_refinement(schema)
+    elif bounds:
+        schema = with_decimals_bounded(schema, schema)
     if param.min_length is not None or param.max_length is not None:
         require("min_length=, max_length=", "string", "array", "object")
         for kind, (shortest, longest) in SIZES.items():
@@ -75,7 +77,8 @@ def constrain(shape: Shape, param: Param) -> Shape:
         schema["enum"] = _narrowed(schema, param.enum)
     if param.items is not None:
         require("items=", "array")
-        schema["items"] = _joined(schema.get("items", {}), dict(param.items))
+        items = written_schema(param.items, "Param(items=)")
+        schema["items"] = _joined(with_decimals_bounded(schema.get("items", {}), items), items)
     description = None if param.description is None else str(param.description)
     schema |= present(description=description, **{HEADER_KEYWORD: param.header})
     return shape._replace(schema=schema)
@@ -84,7 +87,9 @@ def constrain(shape: Shape, param: Param) -> Shape:
 def _narrowed(schema: JSONObject, options: Sequence[Any]) -> list[Any]:
     values = [option.value if isinstance(option, enum.Enum) else option for option in options]
     choice_schema(values)
-    if isinstance(options, str) or not all(v in schema.get("enum", values) for v in values):
+    kinds = {kind for name in _type_names(schema) for kind in PYTHON_TYPES.get(name, ())}
+    allowed = [value for value in schema.get("enum", values) if type(value) in kinds]
+    if isinstance(options, str) or not all(value in allowed for value in values):
         raise Unsupported("Param(enum=) must be a list of values that the type allows")
     return values
 

@@ -8,7 +8,7 @@ from .assertions import assertions
 from .checks import KINDS, contains_enough, rest_node, unevaluated
 from .document import Node
 from .vocabulary import REFINEMENT
-from .wording import Path, counted, expectation, listing, problem, show, suggestion
+from .wording import Path, counted, expectation, limits, listing, problem, show, suggestion
 
 
 def explain(node: Node, value: Any, path: Path = ()) -> Iterator[str]:
@@ -33,7 +33,7 @@ def explain(node: Node, value: Any, path: Path = ()) -> Iterator[str]:
         if keyword in node.many:
             yield from _explain_union(keyword, node.listed(keyword), value, path)
     if "not" in node.one and node.one["not"].accepts(value):
-        yield problem(path, f"{show(value)} is not allowed: it matches an excluded form")
+        yield problem(path, f"{show(value)} is not allowed: it is {_form(node.one['not'])}")
     rest = rest_node(node, kind)
     if rest is not None:
         for step in unevaluated(node, value):
@@ -53,8 +53,7 @@ def _likeness(branch: Node, value: dict[str, Any]) -> int:
     for key, child in branch.named("properties").items():
         if key in value:
             fits = child.accepts(value[key])
-            is_tag = "const" in child.schema or len(child.schema.get("enum", ())) == 1
-            score += (10 if fits else -10) if is_tag else 1 + fits
+            score += (10 if fits else -10) if _tags(child) else 1 + fits
     return score
 
 
@@ -68,8 +67,30 @@ def _expected(node: Node, depth: int = 2) -> str:
     node = _referent(node)
     branches = node.listed("anyOf") or node.listed("oneOf")
     if branches and depth and node.schema.keys().isdisjoint(("type", "enum", REFINEMENT)):
-        return " or ".join(dict.fromkeys(_expected(branch, depth - 1) for branch in branches[:8]))
+        either = " or ".join(dict.fromkeys(_expected(branch, depth - 1) for branch in branches[:8]))
+        return f"{either} {' and '.join(limits(node.schema))}".rstrip()
     return expectation(node.schema)
+
+
+def _form(node: Node) -> str:
+    required = _referent(node).schema.get("required")
+    return f"an object with {listing(required)}" if required else _expected(node)
+
+
+def _tags(node: Node) -> list[Any]:
+    tags = [node.schema["const"]] if "const" in node.schema else node.schema.get("enum", [])
+    return tags if len(tags) == 1 else []
+
+
+def _wrong_tag(branches: list[Node], value: dict[str, Any], path: Path) -> str | None:
+    """If one key tells these objects apart and names none of them: all that it could say."""
+    records = [_referent(b).named("properties") for b in branches if b.admits(dict)]
+    for key in records[0] if len(records) > 1 else ():
+        nodes = [record[key] for record in records if key in record and _tags(record[key])]
+        is_tag = len(nodes) == len(records) and key in value
+        if is_tag and not any(node.accepts(value[key]) for node in nodes):
+            return _mismatch(nodes, value[key], (*path, key))
+    return None
 
 
 def _mismatch(nodes: list[Node], value: Any, path: Path) -> str:
@@ -79,14 +100,17 @@ def _mismatch(nodes: list[Node], value: Any, path: Path) -> str:
 
 
 def _explain_union(keyword: str, branches: list[Node], value: Any, path: Path) -> Iterator[str]:
-    matches = sum(branch.accepts(value) for branch in branches)
-    if matches > 1 and keyword == "oneOf":
-        yield problem(path, f"{show(value)} matches {matches} alternatives, and must match one")
+    matches = [branch for branch in branches if branch.accepts(value)]
+    if len(matches) > 1 and keyword == "oneOf":
+        forms = "; ".join(map(_form, matches[:4]))
+        yield problem(path, f"{show(value)} must match only one of these: {forms}")
     if matches:
         return
     branch = closest(branches, value) if type(value) in (dict, list) else None
     if branch is None:
         yield _mismatch(branches, value, path)
+    elif type(value) is dict and (wrong_tag := _wrong_tag(branches, value, path)):
+        yield wrong_tag
     else:
         yield from explain(branch, value, path)
 

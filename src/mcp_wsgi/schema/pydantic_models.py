@@ -1,11 +1,12 @@
 """Pydantic models, through their own methods. Their schemas are rewritten to our portable form."""
 
+import math
 from typing import Any
 
 from ..protocol.errors import clip
 from ..protocol.wire import JSONObject, encode, to_bytes
-from .shape import Invalid, Shape, Unsupported, choice_schema, tuple_keywords
-from .vocabulary import FORMS, map_subschemas
+from .shape import Invalid, Loader, Shape, Unsupported, choice_schema, tuple_keywords
+from .vocabulary import FOREIGN_PATTERN, FORMS, QUIET_NULL, map_subschemas
 
 _DROPPED = ("$defs", "$ref", "const", "title")
 
@@ -15,7 +16,28 @@ def is_model(kind: type) -> bool:
 
 
 def dump_model(model: Any) -> Any:
+    _refuse_non_finite(model.model_dump())  # In an untyped field, JSON mode would make it null.
     return model.model_dump(mode="json", by_alias=True)
+
+
+def _refuse_non_finite(value: Any) -> None:
+    if type(value) is float and not math.isfinite(value):
+        raise ValueError(f"{value} cannot be sent as JSON.")
+    if type(value) in (dict, list, tuple):
+        for item in value.values() if type(value) is dict else value:
+            _refuse_non_finite(item)
+
+
+def model_loader(model: Any) -> Loader:
+    def load(value: Any) -> Any:
+        try:
+            # As JSON, so that a strict model takes dates and tuples in their JSON form.
+            return model.model_validate_json(to_bytes(encode(value)))
+        except ValueError as error:
+            found = error.errors()[:50]  # type: ignore[attr-defined]
+            raise Invalid((item["loc"], clip(item["msg"], 300)) for item in found) from None
+
+    return load
 
 
 def model_shape(model: Any, output: bool) -> Shape:
@@ -40,15 +62,9 @@ def model_shape(model: Any, output: bool) -> Shape:
             own |= choice_schema([schema["const"]])
         return _tidied(own, output)
 
-    def load(value: Any) -> Any:
-        try:
-            # As JSON, so that a strict model takes dates and tuples in their JSON form.
-            return model.model_validate_json(to_bytes(encode(value)))
-        except ValueError as error:
-            found = error.errors()[:50]  # type: ignore[attr-defined]
-            raise Invalid((item["loc"], clip(item["msg"], 300)) for item in found) from None
-
-    return Shape(portable(root), load, hashable=bool(model.model_config.get("frozen")))
+    return Shape(
+        portable(root), model_loader(model), hashable=bool(model.model_config.get("frozen"))
+    )
 
 
 def _tidied(schema: JSONObject, output: bool) -> JSONObject:
@@ -58,13 +74,14 @@ def _tidied(schema: JSONObject, output: bool) -> JSONObject:
         schema |= tuple_keywords(schema.pop("prefixItems"))
     if schema.get("type") == "array":
         schema.setdefault("items", {})
-    if "properties" in schema:
+    if output:  # A serializer may add keys, and clients enforce the rest by other rules.
+        schema = {k: v for k, v in schema.items() if k not in ("format", "pattern")}
+    elif "properties" in schema:
         schema.setdefault("additionalProperties", False)
-    if output:
-        schema.pop("format", None)
+    if "pattern" in schema:
+        schema[FOREIGN_PATTERN] = schema.pop("pattern")
     if schema.get("default", ...) is None:
         del schema["default"]
         if not output and "anyOf" in schema:
-            branches = [branch for branch in schema.pop("anyOf") if branch != {"type": "null"}]
-            return (branches[0] if len(branches) == 1 else {"anyOf": branches}) | schema
+            schema[QUIET_NULL] = True
     return schema

@@ -14,6 +14,7 @@ from .shape import Loader, Shape, choice_schema
 from .vocabulary import REFINEMENT, NoneType, Refinement
 
 _UUID = re.compile(r"[0-9a-fA-F]{8}(-?[0-9a-fA-F]{4}){3}-?[0-9a-fA-F]{12}")
+_A_DECIMAL = 'a decimal number (such as "19.99")'
 _DECIMAL = r"^[+-]?[0-9]{1,60}(\.[0-9]{1,60})?$"
 
 
@@ -27,6 +28,13 @@ def _text(format: str, parse: Callable[[str], Any], expected: str) -> Shape:
 
     schema = {"type": "string", "format": format, REFINEMENT: Refinement(parses, expected)}
     return Shape(schema, parse)
+
+
+def _parse_datetime(text: str) -> datetime:
+    # Python takes any separator, and so would read the offset of 2026-01-31-05:00 as a time.
+    if text[4:5] != "-" or text[10:11] not in "Tt ":
+        raise ValueError
+    return datetime.fromisoformat(text.upper())
 
 
 def _parse_uuid(text: str) -> UUID:
@@ -50,7 +58,20 @@ def decimal_refinement(schema: JSONObject) -> Refinement:
             return all(holds(bound, load_decimal(value)) for holds, bound in bounds)
         return False
 
-    return Refinement(fits, 'a decimal number (such as "19.99")')
+    return Refinement(fits, _A_DECIMAL)
+
+
+def with_decimals_bounded(schema: Any, keywords: JSONObject) -> Any:
+    """The schema, in which each branch that is a decimal also keeps to these keywords' bounds."""
+    if type(schema) is not dict:
+        return schema
+    if REFINEMENT in schema and schema[REFINEMENT].expected == _A_DECIMAL:
+        bounded = schema | {k: keywords[k] for k in (*BOUNDS, "multipleOf") if k in keywords}
+        return bounded | {REFINEMENT: decimal_refinement(bounded)}
+    if "anyOf" not in schema:
+        return schema
+    branches = [with_decimals_bounded(b, keywords) for b in schema["anyOf"]]
+    return schema | {"anyOf": branches}
 
 
 _COMMON: dict[Any, Shape] = {
@@ -66,7 +87,7 @@ INPUT_SCALARS: dict[Any, Shape] = {
     time: _text("time", lambda text: time.fromisoformat(text.upper()), 'a time such as "14:30:00"'),
     datetime: _text(
         "date-time",
-        lambda text: datetime.fromisoformat(text.upper()),
+        _parse_datetime,
         'a date and time such as "2026-01-31T14:30:00Z"',
     ),
     UUID: _text("uuid", _parse_uuid, "a UUID"),

@@ -8,11 +8,14 @@ from typing import Any, NamedTuple
 
 from ..protocol.wire import JSONObject, clone, present
 from .tables import MIN_ROWS, columns
-from .validator import Validator
-from .vocabulary import NoneType, published
+from .validator import MAX_PROBLEMS, Validator
+from .vocabulary import NoneType
 from .wording import Path, problem
 
 Loader = Callable[[Any], Any]
+
+# Numbers can be chosen to collide in a Python set, which then takes quadratic time to build.
+MAX_SET_SIZE = 10_000
 
 
 class Unsupported(Exception):
@@ -61,29 +64,33 @@ def nullable(shape: Shape) -> Shape:
 
 
 def union(shapes: Sequence[Shape]) -> Shape:
-    """The first branch that fits wins, except that a number keeps its type if it can."""
+    """The first branch that fits wins, except that `float | int` leaves a number as it is."""
     if len(shapes) == 1:
         return shapes[0]
     branches = [(Validator(shape.schema).accepts, shape.load) for shape in shapes]
 
     def load(value: Any) -> Any:
         fitting = [load for accepts, load in branches if accepts(value)]
-        return value if fitting[0] is None or type(value) in fitting else fitting[0](value)
+        first = fitting[0]
+        if first is None or (first in (int, float) and type(value) in fitting):
+            return value
+        return first(value)
 
     hashable = all(shape.hashable for shape in shapes)
     return Shape({"anyOf": [shape.schema for shape in shapes]}, load, hashable)
 
 
 def handwritten_loader(shape: Shape) -> Loader:
-    """Under a hand-written schema, a value that has the annotated type's form is converted."""
-    has_form, exact = Validator(published(shape.schema)).accepts, Validator(shape.schema)
+    """What a hand-written schema has admitted must also fit the annotation, unless it is null."""
+    validator, convert = Validator(shape.schema), shape.load
 
     def load(value: Any) -> Any:
-        if shape.load is None or not has_form(value):
-            return value
-        if not exact.accepts(value):
-            raise Invalid(((), text) for text in exact.problems(value))
-        return shape.load(value)
+        if value is None:
+            return None
+        value = validator.repaired(value, unquote=False)
+        if not validator.accepts(value):
+            raise Invalid(((), text) for text in validator.problems(value))
+        return value if convert is None else convert(value)
 
     return load
 
@@ -93,12 +100,27 @@ def items_loader(loaders: Iterable[Loader | None], build: Loader) -> Loader:
 
     def load(items: list[Any]) -> Any:
         loaded: list[Any] = []
-        try:
-            for load_item, item in zip(loaders, items, strict=False):
-                loaded.append(item if load_item is None else load_item(item))
-        except (Invalid, OverflowError) as error:
-            raise _below(len(loaded), error) from None
+        problems: list[tuple[Path, str]] = []
+        for load_item, item in zip(loaders, items, strict=False):
+            try:
+                item = item if load_item is None else load_item(item)
+            except (Invalid, OverflowError) as error:
+                problems += _below(len(loaded), error)
+                if len(problems) >= MAX_PROBLEMS:
+                    break
+            loaded.append(item)
+        if problems:
+            raise Invalid(problems)
         return build(loaded)
+
+    return load
+
+
+def set_loader(build: type) -> Loader:
+    def load(items: list[Any]) -> Any:
+        if len(items) > MAX_SET_SIZE:
+            raise Invalid([((), f"expected at most {MAX_SET_SIZE} items, got {len(items)}")])
+        return build(items)
 
     return load
 
@@ -135,21 +157,31 @@ def record_loader(loaders: Mapping[str, Loader | None], build: type | None = Non
     needed = [(key, load) for key, load in loaders.items() if load is not None]
 
     def load(value: JSONObject) -> Any:
-        fields = value.copy()
-        try:
-            for key, load_field in needed:
-                if key in fields:
+        fields, problems = value.copy(), []
+        for key, load_field in needed:
+            if key in fields:
+                try:
                     fields[key] = load_field(fields[key])
-        except (Invalid, OverflowError) as error:
-            raise _below(key, error) from None
+                except (Invalid, OverflowError) as error:
+                    problems += _below(key, error)
+                    if len(problems) >= MAX_PROBLEMS:
+                        break
+        if problems:
+            raise Invalid(problems)
         return fields if build is None else build(**fields)
 
     return load
 
 
-def _below(step: str | int, error: Exception) -> Invalid:
+def _below(step: str | int, error: Exception) -> list[tuple[Path, str]]:
     located = error.located if isinstance(error, Invalid) else [((), "the number is too large")]
-    return Invalid(((step, *path), text) for path, text in located)
+    return [((step, *path), text) for path, text in located]
+
+
+def written_schema(given: Any, option: str) -> JSONObject:
+    if not isinstance(given, Mapping):
+        raise Unsupported(f"{option} must be a JSON Schema in a dict, not {given!r}")
+    return dict(given)
 
 
 JSON_TYPE_NAMES: dict[type, str] = {

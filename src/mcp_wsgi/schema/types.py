@@ -10,10 +10,10 @@ from typing import Annotated, Any, Literal, NamedTuple, TypeVar, get_args, get_o
 
 from . import hints
 from .docstrings import parse_docstring
-from .encoding import Encoder
+from .encoding import Encoder, is_collection
 from .hints import NO_DEFAULT, Field
 from .param import Param, constrain
-from .pydantic_models import is_model, model_shape
+from .pydantic_models import is_model, model_loader, model_shape
 from .scalars import INPUT_SCALARS, OUTPUT_SCALARS, choices
 from .shape import (
     ANYTHING,
@@ -23,13 +23,15 @@ from .shape import (
     items_loader,
     nullable,
     record_loader,
+    set_loader,
     table_loader,
     tuple_keywords,
     union,
     values_loader,
+    written_schema,
 )
 from .validator import Validator, object_schema
-from .vocabulary import NoneType
+from .vocabulary import QUIET_NULL, NoneType
 
 _ARRAYS: dict[Any, type] = {
     **dict.fromkeys((list, abc.Sequence, abc.MutableSequence, abc.Collection, abc.Iterable), list),
@@ -37,6 +39,7 @@ _ARRAYS: dict[Any, type] = {
     frozenset: frozenset,
     tuple: tuple,
 }
+_EAGER = (str, list, tuple, dict, set, frozenset)
 _MAPPINGS = (dict, abc.Mapping, abc.MutableMapping)
 
 
@@ -45,6 +48,8 @@ class Shapes(NamedTuple):
 
     encoder: Encoder
     output: bool = False
+    # Under a hand-written schema only the loader matters.
+    handwritten: bool = False
     enclosing: tuple[Any, ...] = ()
     variables: abc.Mapping[Any, Shape] = types.MappingProxyType({})
 
@@ -65,11 +70,12 @@ class Shapes(NamedTuple):
             shape = union([self.of(branch) for branch in arguments if branch is not NoneType])
             return nullable(shape) if NoneType in arguments else shape
         if isinstance(hint, TypeVar):
-            return self.variables.get(hint) or self.of(hint.__bound__ or Any)
+            allowed = hint.__constraints__ or [hint.__bound__ or Any]
+            return self.variables.get(hint) or union(list(map(self.of, allowed)))
         if isinstance(hint, typing.NewType):
             return self.of(hint.__supertype__)
-        if type(kind).__name__ == "TypeAliasType":
-            return self._inside(kind, arguments).of(kind.__value__)
+        if hints.is_alias(kind):
+            return self._inside(kind, arguments).of(hints.aliased(kind))
         if not isinstance(kind, type):
             raise Unsupported(f"{hint!r} is not a type; annotate it with one")
         return self._class(kind, arguments)
@@ -98,26 +104,45 @@ class Shapes(NamedTuple):
         shape = self.of(field.hint)
         if "description" not in shape.schema:
             shape = shape.described(description=field.description)
-        if field.default is None:
-            # Null means no more than omission, so it goes unpublished and is dropped on arrival.
-            return shape.not_null or shape
-        if field.default is not NO_DEFAULT:
+        default = field.default
+        if isinstance(default, Param) or type(default).__name__ == "FieldInfo":
+            raise Unsupported("that default would not be enforced; use Annotated[T, Param(...)]")
+        if default is None:
+            # Null means no more than omission here, and some clients dislike a union.
+            shape = nullable(shape)
+            return (
+                shape._replace(schema=shape.schema | {QUIET_NULL: True})
+                if shape.not_null
+                else shape
+            )
+        # Reading a queryset or an iterator would change something.
+        is_lazy = isinstance(default, abc.Iterable) and not isinstance(default, _EAGER)
+        if default is not NO_DEFAULT and not is_lazy:
             with contextlib.suppress(TypeError, ValueError):  # A sentinel has no JSON form.
-                shape = shape.described(default=self.encoder.plain(field.default))
+                plain = self.encoder.plain(default)
+                if Validator(shape.schema).accepts(plain):
+                    shape = shape.described(default=plain)
         return shape
 
     def _class(self, kind: type, arguments: tuple[Any, ...]) -> Shape:
         taught = self.encoder.taught_for(kind) if self.output else None
         scalars = OUTPUT_SCALARS if self.output else INPUT_SCALARS
         if taught is not None:
-            returned = hints.signature(taught).return_annotation
-            return self._inside(kind, ()).of(hints.resolve(returned, taught))
+            return self._inside(kind, ()).of(hints.returned_by(taught))
         if kind in scalars:
             return scalars[kind]
+        if issubclass(kind, enum.Flag):
+            raise Unsupported("flags combine, which a choice cannot; use a set of an Enum")
         if issubclass(kind, enum.Enum):
             return choices(kind)
         if is_model(kind):
-            return model_shape(kind, self.output)
+            return (
+                Shape({}, model_loader(kind))
+                if self.handwritten
+                else model_shape(kind, self.output)
+            )
+        if hasattr(kind, "__pydantic_validator__") and not self.output:
+            raise Unsupported("use a BaseModel or a plain dataclass, not a pydantic dataclass")
         if hints.is_record(kind):
             described = parse_docstring(kind.__doc__).parameters
             fields = hints.record_fields(kind, self.output)
@@ -138,7 +163,9 @@ class Shapes(NamedTuple):
             )
         if issubclass(kind, str):
             return scalars[str]
-        if issubclass(kind, abc.Iterable) and not issubclass(kind, (bytes, bytearray)):
+        if hasattr(kind, "_asdict"):  # Such as a row from SQLAlchemy.
+            return self._mapping(str, Any)
+        if is_collection(kind):
             # A generic from elsewhere, such as a queryset, may yield something else than it names.
             known = arguments and kind.__module__.startswith("collections")
             return _array(self.of(arguments[0] if known else Any), list, True)
@@ -168,7 +195,11 @@ class Shapes(NamedTuple):
                 raise Unsupported(f"{type(note).__name__} would not be enforced; use Param(...)")
         params = [param for param in params if isinstance(param, Param)]
         replacing = [param.schema for param in params if param.schema is not None]
-        shape = self._replaced(hint, dict(replacing[-1])) if replacing else self.of(hint)
+        shape = (
+            self._replaced(hint, written_schema(replacing[-1], "Param(schema=)"))
+            if replacing
+            else self.of(hint)
+        )
         for param in params:
             shape = constrain(shape, param)
         return shape
@@ -180,16 +211,26 @@ class Shapes(NamedTuple):
     def or_json(self, hint: Any) -> Shape:
         """Beside a hand-written schema, a type that we do not know stands for plain JSON."""
         try:
-            return self.of(hint)
+            return self._replace(handwritten=True).of(hint)
         except Unsupported:
             return ANYTHING
 
     def _inside(self, kind: Any, arguments: tuple[Any, ...]) -> "Shapes":
         if (kind, arguments) in self.enclosing or len(self.enclosing) > 32:
             raise Unsupported(f"{kind.__name__} is recursive; write the tool's schema by hand")
+        enclosing = (*self.enclosing, (kind, arguments))
+        return self._replace(enclosing=enclosing, variables=self._bound(kind, arguments))
+
+    def _bound(self, kind: Any, arguments: tuple[Any, ...]) -> dict[Any, Shape]:
+        """What each type variable of a generic, and of its bases, stands for."""
         names = getattr(kind, "__parameters__", ())
         variables = dict(zip(names, map(self.of, arguments), strict=False))
-        return self._replace(enclosing=(*self.enclosing, (kind, arguments)), variables=variables)
+        own = self._replace(variables=variables.copy())
+        for base in hints.record_bases(kind):
+            for name, shape in own._bound(get_origin(base) or base, get_args(base)).items():
+                if variables.setdefault(name, shape).schema != shape.schema:
+                    raise Unsupported(f"{name} has two meanings in {kind.__name__}; rename one")
+        return variables
 
 
 def _array(item: Shape, build: type, output: bool) -> Shape:
@@ -198,7 +239,8 @@ def _array(item: Shape, build: type, output: bool) -> Shape:
         if not item.hashable:
             raise Unsupported("the items of this set cannot be hashed; use a list")
         schema["uniqueItems"] = True
-    load = build if item.load is None else items_loader(repeat(item.load), build)
+    gather = set_loader(build) if "uniqueItems" in schema else build
+    load = gather if item.load is None else items_loader(repeat(item.load), gather)
     if item.positional is not None and build is list:
         load = table_loader(*item.positional, load)
     return Shape(schema, load, hashable=build in (tuple, frozenset) and item.hashable)

@@ -18,7 +18,6 @@ T = TypeVar("T")
 class Validator:
     def __init__(self, schema: Any) -> None:
         document = Document(schema)
-        self.nodes = document.nodes
         self.root = document.root
         self.accepts: Callable[[Any], bool] = self.root.accepts
         if compile_checks(document):
@@ -29,6 +28,14 @@ class Validator:
             return list(dict.fromkeys(islice(explain(self.root, value), MAX_PROBLEMS)))
 
         return _walk(find, ["the value is nested too deeply"])
+
+    def always_required(self) -> set[str]:
+        """The keys that every valid object has, as far as `$ref` and `allOf` show."""
+        nodes = [self.root]
+        for node in nodes:
+            inner = [*node.listed("allOf"), node.one.get("$ref")]
+            nodes += [each for each in inner if each is not None and each not in nodes]
+        return {key for node in nodes for key in node.schema.get("required", ())}
 
     def repaired(self, value: Any, unquote: bool) -> Any:
         return _walk(lambda: Repair(unquote).mended([self.root], value), value)
