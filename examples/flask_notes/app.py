@@ -3,6 +3,7 @@
 import hashlib
 import os
 import secrets
+from contextlib import contextmanager
 
 import click
 from flask import Flask, abort, current_app, g
@@ -39,7 +40,17 @@ def database() -> Session:
 
 
 server = Server("notes", "1.0.0")
-server.around(lambda: database().begin())
+
+
+@server.around
+@contextmanager
+def transaction():
+    try:
+        yield
+        database().commit()
+    except BaseException:
+        database().rollback()
+        raise
 
 
 @server.tool(scopes=["notes"], destructive=False)
@@ -64,16 +75,18 @@ def digest(token):
 
 
 def authenticate(token):
-    with database().begin():
-        owner = database().scalar(select(Token.owner).filter_by(digest=digest(token)))
+    owner = database().scalar(select(Token.owner).filter_by(digest=digest(token)))
     return None if owner is None else Identity(owner, scopes=["notes"])
+
+
+endpoint = WSGIApp(server, authenticator=authenticate)
 
 
 def create_app(url=None):
     app = Flask(__name__)
     engine = create_engine(url or os.environ.get("DATABASE_URL", "sqlite:///notes.sqlite3"))
     app.extensions["engine"] = engine
-    app.register_blueprint(mcp_blueprint(WSGIApp(server, authenticator=authenticate), "/mcp"))
+    app.register_blueprint(mcp_blueprint(endpoint, "/mcp"))
     app.wsgi_app = streaming(app.wsgi_app)
 
     @app.teardown_appcontext

@@ -67,6 +67,9 @@ class Server:
         json_encoder: A faster function from plain values to JSON bytes, such as `orjson.dumps`.
     """
 
+    name: str
+    version: str
+
     def __init__(
         self,
         name: str,
@@ -100,7 +103,7 @@ class Server:
         info |= present(icons=describe_icons(icons))
         encoder = Encoder(json_encoder)
         hierarchy = ScopeHierarchy(implied_scopes) if implied_scopes else None
-        sealer = None if secret is None else Sealer(secret, question_ttl)
+        sealer = None if secret is None else Sealer(secret, question_ttl, name)
         self._parts = parts = Parts(
             name=name,
             dispatcher=Dispatcher(Negotiator(versions), info, hierarchy, log_tracebacks),
@@ -221,8 +224,9 @@ class Server:
 
         A factory with a required parameter receives the `Context`. The first added is outermost.
         """
-        if not callable(factory):
-            raise ConfigurationError("around takes a function that makes a context manager.")
+        _check_hook(factory, "around")
+        if inspect.isgeneratorfunction(factory):
+            raise ConfigurationError("around needs @contextlib.contextmanager on a generator.")
         self._parts.calls.arounds.append(
             factory if _needs_argument(factory) else lambda _: factory()
         )
@@ -230,6 +234,7 @@ class Server:
 
     def audit(self, callback: R) -> R:
         """Give an `AuditRecord` to `callback` after each call, refused ones included."""
+        _check_hook(callback, "audit")
         self._parts.calls.auditors.append(callback)
         return callback
 
@@ -242,6 +247,7 @@ class Server:
             raise ConfigurationError("on_error needs a class: @server.on_error(KeyError).")
 
         def register(translate: E) -> E:
+            _check_hook(translate, "on_error")
             self._parts.calls.failures.translators[exception_class] = translate
             return translate
 
@@ -268,6 +274,16 @@ class Server:
         from .features.tasks.settings import Tasks
 
         return TaskMethods(self._parts, self._tools.catalogue, self._task_settings or Tasks())
+
+
+def _check_hook(hook: Any, method: str) -> None:
+    function = inspect.unwrap(hook)
+    if (
+        not callable(hook)
+        or inspect.iscoroutinefunction(hook)
+        or inspect.isasyncgenfunction(function)
+    ):
+        raise ConfigurationError(f"{method} takes a function that is not async, got {hook!r}.")
 
 
 def _needs_argument(factory: Callable[..., Any]) -> bool:

@@ -40,6 +40,7 @@ class Session:
         self, server: Server, identity: Identity | None, source: BinaryIO, sink: BinaryIO
     ) -> None:
         self._dispatcher = server._parts.dispatcher
+        self._hosting = server._parts.hosting
         self._identity = identity
         self._source, self._sink = source, sink
         self._handshake: str | None = None
@@ -63,12 +64,19 @@ class Session:
         if isinstance(message, ProtocolError):
             return error_text(None, message)
         channel.identity = self._identity
-        channel.version = self._handshake if named_version(message) is None else None
+        if named_version(message) is None:
+            channel.version = self._handshake or self._before_handshake(message)
         channel.notify = lambda notification: self._write(encode(notification))
-        reply = self._dispatcher.answer(message, channel)
+        with self._hosting.entered():
+            reply = self._dispatcher.answer(message, channel)
         if reply and reply.request and reply.request.method == "initialize" and not reply.error:
             self._handshake = reply.request.revision.version
         return reply.text if reply else None
+
+    def _before_handshake(self, message: Any) -> str | None:
+        """An older client may ping before it has named its version."""
+        is_ping = type(message) is dict and message.get("method") == "ping"
+        return list(self._dispatcher.negotiator.served)[-1] if is_ping else None
 
     def _write(self, text: str) -> None:
         self._sink.write(to_bytes(text) + b"\n")

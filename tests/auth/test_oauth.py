@@ -27,6 +27,7 @@ def site(host, ran):
     server.tool(lambda: ran.append("look"), name="look", scopes=["read"])
     server.tool(lambda: ran.append("change"), name="change", scopes=["read", "write"])
     server.tool(lambda: None, name="wipe", scopes=["root"], private=True)
+    server.audit(lambda record: record.outcome == "denied" and ran.append(f"not {record.name}"))
     server.prompt(lambda: "", name="draft", scopes=["write"])
     server.resource("shop://log", name="log", scopes=["write"])(lambda: "")
     app = host(WSGIApp(server, authenticator=by_scopes, oauth=OAUTH), "api/mcp")
@@ -71,8 +72,8 @@ def test_step_up_names_all_that_the_call_needs(site, ran):
     assert [tool["name"] for tool in listed] == ["change", "look"]
     reply = ask(site, call("change", {"invalid": 1}), "read")
     expected = f'Bearer realm="mcp", error="insufficient_scope", {METADATA}, scope="read write"'
-    assert (reply.status, reply.headers["WWW-Authenticate"], ran) == (403, expected, [])
-    assert (ask(site, call("change"), "admin").status, ran) == (200, ["change"])
+    assert (reply.status, reply.headers["WWW-Authenticate"], ran) == (403, expected, ["not change"])
+    assert (ask(site, call("change"), "admin").status, ran) == (200, ["not change", "change"])
 
 
 def test_step_up_covers_prompts_and_resources(site):
@@ -94,7 +95,7 @@ def test_a_private_tool_stays_hidden(site):
 def test_a_batch_steps_up_before_any_of_it_runs(site, ran):
     batch = [call(name, None, None) for name in ("look", "change", "wipe")]
     reply = ask(site, batch, "read", version=OLDER[0])
-    assert (reply.status, ran) == (403, [])
+    assert (reply.status, ran) == (403, ["not change"])
     assert reply.headers["WWW-Authenticate"].endswith('scope="read write"')
     assert len(ask(site, batch, "admin", version=OLDER[0]).json) == 3
 

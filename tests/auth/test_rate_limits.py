@@ -6,6 +6,7 @@ import redis
 
 from mcp_wsgi import (
     ConfigurationError,
+    Context,
     Identity,
     MemoryCounters,
     RateLimit,
@@ -120,3 +121,15 @@ def test_memory_is_bounded_and_keeps_the_busy():
 def test_a_bad_setting_is_refused(make):
     with pytest.raises(ConfigurationError):
         make()
+
+
+def test_a_tools_limit_is_not_spent_on_a_question_or_a_typing_error(store):
+    server = Server("test", "1", secret="s" * 32, counters=store)
+
+    @server.tool(rate_limit=RateLimit(1, per=3600))
+    def mail(ctx: Context) -> bool:
+        return ctx.confirm("Send?")
+
+    client = Client(server, answer=bool)
+    assert client.call_tool("mail", stray=1).is_error and client.call_tool("mail").structured
+    assert "Rate limit" in client.call_tool("mail").text

@@ -8,7 +8,7 @@ import pytest
 from mcp_wsgi.cli import main
 from tests.support.manual import EXAMPLES
 from tests.support.messages import call
-from tests.support.processes import eventually, running
+from tests.support.processes import eventually, python, running
 from tests.support.web import post
 
 NOTES = str(EXAMPLES / "command_line" / "app.py")
@@ -135,3 +135,36 @@ def test_serve_prints_how_to_connect():
         url = eventually(lambda: re.search(pattern, process.output()))[1]
         assert post(url, call("add", {"text": "a"})).result["isError"] is False
         eventually(lambda: "handled: tools/call (200)" in process.output())
+
+
+def test_pairs_may_follow_a_flag_and_a_stray_flag_is_refused(command):
+    assert command("call", NOTES, "add", "--scope", "write", "text=a")[1] == "Kept.\n"
+    with pytest.raises(SystemExit, match="2"):
+        command("call", NOTES, "add", "--scopes=write")
+
+
+ASKING = """
+from mcp_wsgi import *
+server = Server("test", "1", secret="s" * 32)
+app = WSGIApp(server, authenticator={"ok": Identity("ann")}.get)
+
+@server.tool
+def ask(ctx: Context, more: bool = False) -> str:
+    if more:
+        ctx.ask_url("a", "Go.", "https://a.example")
+    return ctx.confirm("Sure?") and ctx.identity.id
+"""
+
+
+def test_a_token_names_the_caller_and_yes_confirms(command, tmp_path):
+    (tmp_path / "app.py").write_text(ASKING)
+    assert command("call", "app", "ask", "--token=ok", "--yes") == (0, "ann\n", "Sure? Yes.\n")
+    assert "--yes approves" in command("call", "app", "ask")[2]
+    assert "more than a confirmation" in command("call", "app", "ask", "more=true", "--yes")[2]
+    assert "did not accept" in command("list", "app", "--token=wrong")[2]
+    assert "needs a WSGIApp" in command("list", "app:server", "--token=ok")[2]
+
+
+def test_a_django_project_is_told_to_preload():
+    done = python("-m", "mcp_wsgi", "list", "shop.tools", cwd=EXAMPLES / "django_shop", check=False)
+    assert "--preload PROJECT.wsgi" in done.stderr

@@ -69,3 +69,8 @@ def test_a_cancelled_call_stops_and_gets_no_reply():
         cancels = [cancel | {"params": {"requestId": each}} for each in ("unknown", "a")]
         output, _ = process.communicate(lines(*cancels, request("server/discover", id="b")), 20)
     assert json.loads(output)["id"] == "b"
+
+
+def test_only_ping_may_come_before_the_handshake():
+    pong, refusal = replies_to(request("ping", version=None), call("noisy", version=None))
+    assert (pong["result"], refusal["error"]["code"]) == ({}, -32602)

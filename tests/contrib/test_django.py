@@ -1,4 +1,5 @@
 import asyncio
+import functools
 import json
 import threading
 
@@ -12,6 +13,7 @@ from django.db import IntegrityError, connection, connections, transaction
 from django.http import Http404, HttpRequest
 from django.test import Client as Browser
 from django.test import override_settings
+from django.urls import reverse
 from django.utils.translation import gettext_lazy
 
 from mcp_wsgi import (
@@ -265,7 +267,12 @@ def queue():
 
 @pytest.fixture
 def with_tasks(tmp_path, queue):
-    server = Server("test", "1", tasks=Tasks(SQLiteTaskStore(tmp_path / "db"), queue.append))
+    server = Server(
+        "test",
+        "1",
+        tasks=Tasks(SQLiteTaskStore(tmp_path / "db"), queue.append),
+        implied_scopes={"auth.change_group": ["auth.view_group"]},
+    )
     install(server)
 
     @server.tool(task=True, scopes=["auth.view_group"])
@@ -304,3 +311,47 @@ def test_a_task_reads_its_user_again_and_closes_its_connection(with_tasks, queue
     (worker := threading.Thread(target=work)).start()
     worker.join()
     assert told in str(client.request("tasks/get", {"taskId": task_id})) and left_open == []
+
+
+def test_a_failing_on_commit_callback_does_not_disown_the_write(server, client, caplog):
+    install(server)
+
+    @server.tool
+    def write() -> None:
+        Group.objects.create(name="written")
+        transaction.on_commit(lambda: 1 / 0)
+
+    assert not client.call_tool("write").is_error and Group.objects.exists()
+    assert "an on_commit callback raised ZeroDivisionError" in caplog.text
+
+
+def test_a_partial_of_a_non_atomic_handler_is_non_atomic(server, client):
+    install(server)
+    server.tool(functools.partial(non_atomic(lambda: connection.in_atomic_block)), name="inside")
+    assert client.call_tool("inside").structured is False
+
+
+def test_a_cancelled_coroutine_is_a_crash(server, client):
+    install(server)
+
+    @server.tool
+    async def stop() -> None:
+        raise asyncio.CancelledError
+
+    assert "incident" in client.call_tool("stop").text
+
+
+def test_the_test_client_runs_a_task_inside_a_tests_transaction_with_implied_scopes(with_tasks):
+    with transaction.atomic():
+        ann = User.objects.create_user("ann")
+        ann.user_permissions.set(Permission.objects.filter(codename="change_group"))
+        assert Client(with_tasks, identity_for(ann), tasks=True).call_tool("report").text == "ann"
+
+
+def test_the_route_has_a_name_and_mistakes_are_named(server):
+    in_django(WSGIApp(server), "/api/mcp/")
+    assert reverse("mcp") == "/api/mcp"
+    with pytest.raises(ConfigurationError, match=r"WSGIApp\(server\)"):
+        in_django(server)
+    with pytest.raises(ConfigurationError, match="identity_for"):
+        Client(server, User())

@@ -75,3 +75,11 @@ def test_a_task_has_an_application_context(tmp_path):
         "site",
         False,
     ]
+
+
+def test_a_task_never_runs_in_another_application_than_its_callers(tmp_path, caplog):
+    server = Server("test", "1", tasks=Tasks(SQLiteTaskStore(tmp_path / "db")))
+    server.tool(lambda: None, name="work", task=True)
+    sites = [in_flask(WSGIApp(server)) for _ in range(2)]
+    assert [Client(site, tasks=True).call_tool("work").is_error for site in sites] == [True, False]
+    assert "its own Server" in caplog.text

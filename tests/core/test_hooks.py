@@ -1,6 +1,7 @@
 """`around`, `on_error`, `audit`, and what a crash shows to whom."""
 
 import contextlib
+import json
 import re
 import sqlite3
 import threading
@@ -133,18 +134,18 @@ def test_every_call_is_audited_with_its_outcome(server):
     records, ann = [], Identity("ann")
     server.audit(records.append)
 
-    @server.tool(rate_limit=RateLimit(5))
+    @server.tool(rate_limit=RateLimit(3))
     def work(how: str, ctx: Context) -> None:
         ENDINGS.get(how, bool)()
         if how == "ask":
             ctx.confirm("Sure?")
 
     server.tool(lambda: None, name="hidden", scopes=["admin"])
-    sent = [("work", {"how": how}) for how in ("well", "tool error", "crash", 1, "ask", "again")]
+    sent = [("work", {"how": how}) for how in (1, "ask", "well", "tool error", "crash", "again")]
     sent += [("hidden", {}), ("missing", {"a": 1})]
     for name, arguments in sent:
         answer(server, call(name, arguments, capabilities={"elicitation": {}}), ann)
-    outcomes = ["ok", "error", "crashed", "invalid", "asked", "limited", "denied", "unknown"]
+    outcomes = ["invalid", "asked", "ok", "error", "crashed", "limited", "denied", "unknown"]
     assert [record.outcome for record in records] == outcomes
     assert [(record.name, record.arguments) for record in records] == sent
     assert {(record.method, record.identity) for record in records} == {("tools/call", ann)}
@@ -171,3 +172,20 @@ def test_an_auditor_that_raises_gives_a_bare_error(server, caplog, raised):
     sent = error(server, "tools/call", {"name": "work"})
     assert sent == {"code": -32603, "message": "Internal error."}
     assert "failed:" in caplog.text
+
+
+async def later(value): ...
+
+
+def test_a_hook_that_would_never_run_is_refused(server):
+    for register in server.audit, server.around, server.on_error(KeyError):
+        with pytest.raises(ConfigurationError, match="not async"):
+            register(later)
+    with pytest.raises(ConfigurationError, match="contextmanager"):
+        server.around(lambda: (yield))
+
+
+def test_the_log_names_the_applications_own_line(server, client, caplog):
+    server.tool(lambda: json.loads("{"), name="work")
+    client.call_tool("work")
+    assert "test_hooks.py:" in caplog.messages[0]

@@ -6,7 +6,7 @@ from uuid import UUID
 
 import pytest
 
-from mcp_wsgi import Context, Identity, MemoryCounters, Param, Server
+from mcp_wsgi import Context, Identity, MemoryCounters, Param, Server, ToolError
 from mcp_wsgi.testing import Client
 from tests.support.messages import OLDER, SECRET, answer, request
 
@@ -16,7 +16,7 @@ YES = {"action": "accept"}
 
 
 def make(once=False, **options):
-    server = Server("test", "1", **{"secret": SECRET} | options)
+    server = Server(**{"name": "test", "version": "1", "secret": SECRET} | options)
     server.price = 1
 
     def delete(count: int, ctx: Context) -> str:
@@ -289,3 +289,40 @@ def test_a_question_that_cannot_be_put(server, caplog, ask, advice):
 
     assert Client(server, answer=bool).call_tool("work").is_error
     assert advice in caplog.text
+
+
+def test_an_around_can_ask(server):
+    @server.around
+    @contextlib.contextmanager
+    def guard(ctx):
+        if not ctx.confirm(f"Run {ctx.name}?"):
+            raise ToolError("Declined.")
+        yield
+
+    server.tool(lambda: "done", name="work")
+    texts = [Client(server, answer=answer).call_tool("work").text for answer in (bool, callable)]
+    assert texts == ["done", "Declined."]
+
+
+def test_state_is_bound_to_its_server():
+    assert send(make(name="staging"), answering(send(make())))["code"] == -32602
+
+
+def test_a_page_cannot_be_agreed_to_before_it_is_shown(server):
+    @server.tool(name="delete")
+    def pay(count: int, ctx: Context) -> bool:
+        return ctx.ask_url("pay", "Pay here.", "https://shop.example/pay")
+
+    found = send(
+        server, {"inputResponses": {"pay": YES}}, capabilities={"elicitation": {"url": {}}}
+    )
+    assert found["resultType"] == "input_required"
+
+
+def test_sampling_with_tools_needs_its_own_capability(server):
+    @server.tool(name="delete")
+    def sample(count: int, ctx: Context) -> None:
+        ctx.ask_all({"a": {"method": "sampling/createMessage", "params": {"tools": []}}})
+
+    refusal = send(server, capabilities={"sampling": {}})
+    assert refusal["data"] == {"requiredCapabilities": {"sampling": {"tools": {}}}}

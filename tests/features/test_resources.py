@@ -93,7 +93,10 @@ def test_variables_are_decoded(shop, client, rest, value):
             f"names/{n}"
             for n in ("", "a/b", "a%2Fb", "..", "%2e%2E", ".", "a%5Cb", "a%00", "%FF", "a?b")
         ),
-        *(f"files/{p}" for p in ("../a", "a/%2e%2e/b", "a%2F..", "/etc", "%2Fetc", "a\\b", "a%0A")),
+        *(
+            f"files/{p}"
+            for p in ("../a", "a/%2e%2e/b", "a%2F..", "/etc", "C:/a", "%2Fetc", "a\\b", "a%0A")
+        ),
     ],
 )
 def test_a_variable_cannot_leave_its_directory(shop, rest):

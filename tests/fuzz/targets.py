@@ -17,7 +17,7 @@ from tests.support.web import headers_for, post
 FOLDER = tempfile.TemporaryDirectory()
 SERVER = make_server(FOLDER.name)
 APP = WSGIApp(SERVER, origins=["http://localhost:*"])
-SEALER = Sealer(SECRET, 10**6)
+SEALER = Sealer(SECRET, 10**6, "target")
 SEALED = SEALER.seal({"asked": []}, "binding")
 
 

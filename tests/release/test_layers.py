@@ -9,7 +9,7 @@ from tests.support.places import ROOT
 
 SOURCE = ROOT / "src"
 LAYERS = ["protocol", "schema", "core", "features", "server", "auth", "http"]
-LAYERS += ["tasks", "stdio", "testing", "cli", "__init__", "__main__", "contrib"]
+LAYERS += ["tasks", "stdio", "testing", "__init__", "__version__", "cli", "__main__", "contrib"]
 INTEGRATES = {
     "celery": {"celery"},
     "django": {"django", "asgiref"},

@@ -1,4 +1,4 @@
-"""The pages cannot drift: their Python is their programs', and their transcripts are replayed."""
+"""A page cannot drift: its Python is cut from its programs, and its transcripts are replayed."""
 
 import re
 
@@ -21,7 +21,8 @@ def test_python_blocks_are_excerpts_and_links_lead_somewhere(page):
     folder = EXAMPLES if page.parent == ROOT else page.parent
     programs = [lines_of(path.read_text("utf-8")) for path in folder.rglob("*.py")]
     for block in blocks(page, "python"):
-        assert any(lines_of(block) in program for program in programs), block
+        for paragraph in lines_of(block).split("\n\n"):
+            assert any(paragraph in program for program in programs), paragraph
     for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         target = page.parent / path if path else page
         assert target.exists(), path

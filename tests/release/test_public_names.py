@@ -1,6 +1,5 @@
 """Every public name is a promise. `public_names.txt` may gain lines, and must keep those it has."""
 
-import dataclasses
 import importlib
 import inspect
 import re
@@ -12,7 +11,7 @@ from mcp_wsgi.cli import _parser
 MODULES = ["", ".schema", ".stdio", ".tasks", ".testing"]
 MODULES += [f".contrib.{name}" for name in ("celery", "django", "flask", "jwt", "redis")]
 # The library makes these, so how it does is no promise.
-NOT_CONSTRUCTED = ("AuditRecord", "CallResult", "Context", "HTTPError")
+NOT_CONSTRUCTED = ("AuditRecord", "ContentBlock", "CallResult", "Context", "HTTPError")
 
 
 def signature(function):
@@ -39,8 +38,7 @@ def public():
                 continue
             is_constructed = is_ours(value.__init__) and name not in NOT_CONSTRUCTED
             yield path + (signature(value.__init__) if is_constructed else ""), value
-            fields = dataclasses.fields(value) if dataclasses.is_dataclass(value) else ()
-            for field in [*(each.name for each in fields), *getattr(value, "_fields", ())]:
+            for field in inspect.get_annotations(value):
                 if not field.startswith("_"):
                     yield f"{path}.{field}", None
             for member, found in inspect.getmembers(

@@ -119,7 +119,12 @@ def test_to_anyone_else_a_task_does_not_exist(site, method):
         )
 
     site.start()
-    for other in None, Identity("bob", scopes=["*"]), Identity("ann", claims={"iss": "elsewhere"}):
+    for other in (
+        None,
+        Identity("bob", scopes=["*"]),
+        Identity("ann"),
+        Identity("ann", scopes=["*"], claims={"iss": "elsewhere"}),
+    ):
         assert refusal(site.id, other) == refusal("0" * 40, ANN) == refusal("../*", ANN)
     assert site.send("get")["status"] == "working"
 
@@ -317,3 +322,32 @@ def test_a_server_without_tasks_imports_none_of_this():
     modules = python("-S", "-c", program, env={"PYTHONPATH": "src"}).stdout.split()
     assert "mcp_wsgi.server" in modules
     assert [name for name in modules if re.search("tasks|sqlite|concurrent|contrib", name)] == []
+
+
+def test_a_task_that_waited_too_long_does_not_run_even_if_nobody_polled(store, skip_time):
+    site = Site(store, max_wait=5)
+    for end in site.run, lambda: site.send("get"):
+        site.start()
+        skip_time(6)
+        assert end()["status"] == "failed"
+
+
+def test_a_result_outlasts_a_short_outage_of_the_store(site, monkeypatch, caplog):
+    failures, get = [OSError(), OSError()], site.store.get
+
+    def flaky(task_id):
+        return fail(failures.pop()) if failures else get(task_id)
+
+    site.body = lambda ctx: monkeypatch.setattr(site.store, "get", flaky) or "done"
+    site.start()
+    assert text(site.run()) == "done" and "the task store" in caplog.text
+
+
+def test_an_exiting_worker_leaves_its_queue_to_others():
+    program = """
+import time
+from mcp_wsgi.tasks import ThreadRunner
+enqueue = ThreadRunner(threads=1).attach("test", lambda name: [print(name), time.sleep(2)])
+enqueue("first"), enqueue("second"), time.sleep(0.5)
+"""
+    assert python("-c", program).stdout == "first\n"

@@ -1,5 +1,5 @@
-from shop.tools import app
+from shop.tools import endpoint
 
 from mcp_wsgi.contrib.django import mcp_urls
 
-urlpatterns = [*mcp_urls(app, "mcp")]
+urlpatterns = [*mcp_urls(endpoint, "mcp")]

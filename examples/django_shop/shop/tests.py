@@ -5,7 +5,7 @@ from mcp_wsgi.contrib.django import identity_for
 from mcp_wsgi.testing import Client, HTTPError
 
 from .models import Product, Token
-from .tools import app, server
+from .tools import endpoint, server
 
 
 class ShopTests(TestCase):
@@ -29,7 +29,7 @@ class ShopTests(TestCase):
     def test_a_token_has_its_users_permissions(self):
         ann = User.objects.create_user("ann")
         ann.user_permissions.add(Permission.objects.get(codename="view_product"))
-        client = Client(app, token=Token.issue(ann))
+        client = Client(endpoint, token=Token.issue(ann))
         self.assertEqual([tool["name"] for tool in client.list_tools()], ["list_products"])
         User.objects.update(is_active=False)
         with self.assertLogs("mcp_wsgi"), self.assertRaisesMessage(HTTPError, "401"):

@@ -48,4 +48,4 @@ def restock(deliveries: list[Delivery]) -> str:
     return "Restocked."
 
 
-app = WSGIApp(server, authenticator=lambda token: identity_for(Token.owner_of(token)))
+endpoint = WSGIApp(server, authenticator=lambda token: identity_for(Token.owner_of(token)))

@@ -4,12 +4,18 @@ import argparse
 import sys
 from collections.abc import Sequence
 
+from .. import __version__
 from . import check, serve, stdio, tools
 from .targets import UsageError
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    options = _parser().parse_args(arguments)
+    parser = _parser()
+    options, rest = parser.parse_known_args(arguments)
+    if rest and ("arguments" not in options or any(word.startswith("-") for word in rest)):
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
+    if rest:  # Before Python 3.12, argparse leaves over the pairs that follow a flag.
+        options.arguments += rest
     try:
         return int(options.run(options))
     except UsageError as error:
@@ -23,28 +29,32 @@ def _parser() -> argparse.ArgumentParser:
     target = argparse.ArgumentParser(add_help=False)
     target.add_argument("target", help="module:name, or a file, that holds a Server or a WSGIApp")
     target.add_argument(
-        "--preload", metavar="MODULE", help="import this first, such as a Django project's wsgi"
+        "--preload", metavar="MODULE[:FACTORY]", help="first import this, and call its factory"
     )
     caller = argparse.ArgumentParser(add_help=False)
     caller.add_argument(
         "--scope", action="append", default=[], help="a scope of the caller; repeat it, or give '*'"
     )
+    signed_in = argparse.ArgumentParser(add_help=False, parents=[target, caller])
+    signed_in.add_argument("--token", help="be the caller that the authenticator makes of this")
     output = argparse.ArgumentParser(add_help=False)
     output.add_argument("--json", action="store_true", help="print JSON, for scripts")
 
     parser = argparse.ArgumentParser(prog="mcp-wsgi", description="Run and try an MCP server.")
+    parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     added = {}
     for name, run, parents, summary in (
         ("serve", serve.run, [target, caller], "serve HTTP on 127.0.0.1, for development"),
-        ("stdio", stdio.run, [target, caller], "serve standard input and output"),
-        ("list", tools.list_tools, [target, caller, output], "show the tools that a caller sees"),
-        ("call", tools.call_tool, [target, caller, output], "call a tool; exit 1 on a tool error"),
+        ("stdio", stdio.run, [signed_in], "serve standard input and output"),
+        ("list", tools.list_tools, [signed_in, output], "show the tools that a caller sees"),
+        ("call", tools.call_tool, [signed_in, output], "call a tool; exit 1 on a tool error"),
         ("check", check.run, [target], "find what clients would reject; exit 1 if there is any"),
     ):
         added[name] = commands.add_parser(name, parents=parents, help=summary, description=summary)
         added[name].set_defaults(run=run)
     added["serve"].add_argument("--port", type=int, default=8000, help="0 picks a free one")
+    added["call"].add_argument("--yes", action="store_true", help="approve confirmations")
     added["call"].add_argument("name", help="the tool")
     added["call"].add_argument(
         "arguments", nargs="*", metavar="key=value", help="text, or JSON where text does not fit"

@@ -9,7 +9,7 @@ from ..features.tools import PORTABLE_NAME, Tool
 from ..protocol.revisions import LATEST
 from ..schema.vocabulary import subschemas
 from ..schema.wording import counted
-from .targets import load_server
+from .targets import load, server_of
 
 _ROOT_KEYWORDS = ("anyOf", "oneOf", "allOf", "not", "if", "enum")
 
@@ -17,7 +17,7 @@ _ROOT_KEYWORDS = ("anyOf", "oneOf", "allOf", "not", "if", "enum")
 def run(options: Namespace) -> int:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Several clients refuse")  # It is reported below.
-        tools = load_server(options)._tools.catalogue.entries
+        tools = server_of(load(options))._tools.catalogue.entries
     findings = [f"{name}: {text}" for name in sorted(tools) for text in _findings(tools[name])]
     print(
         *findings, f"{counted(len(tools), 'tool')}, {counted(len(findings), 'problem')}.", sep="\n"

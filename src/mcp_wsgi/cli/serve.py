@@ -3,14 +3,16 @@
 import logging
 import shlex
 from argparse import Namespace
+from collections.abc import Iterable
 from socketserver import ThreadingMixIn
 from typing import Any
 from wsgiref.simple_server import WSGIRequestHandler, WSGIServer, make_server
+from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from ..auth.authenticator import Environ
 from ..core.identity import Identity
 from ..http.app import WSGIApp
-from .targets import UsageError, load, local_identity
+from .targets import UsageError, load, scoped_identity
 
 
 class _ThreadedServer(ThreadingMixIn, WSGIServer):
@@ -31,17 +33,29 @@ class _Everyone:
         return self._identity
 
 
+def _hosted(app: WSGIApp) -> WSGIApplication:
+    """No framework's request encloses these calls, so each gets the context that a task would."""
+
+    def hosted(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        with app.server._parts.hosting.entered():
+            return app(environ, start_response)
+
+    return hosted
+
+
 def run(options: Namespace) -> int:
     app = load(options)
     if not isinstance(app, WSGIApp):
-        everyone = _Everyone(local_identity(options)) if options.scope else None
+        everyone = _Everyone(scoped_identity(options)) if options.scope else None
         app, needs_token = WSGIApp(app, authenticator=everyone), False
     elif options.scope:
-        raise UsageError("A WSGIApp decides on scopes itself. For --scope, name its Server.")
+        raise UsageError(
+            "A WSGIApp decides on scopes itself. For --scope, name its Server, as in app:server."
+        )
     else:
-        needs_token = app._gate.has_authenticator
+        needs_token = app._gate.check is not None
     try:
-        httpd = make_server("127.0.0.1", options.port, app, _ThreadedServer, _QuietHandler)
+        httpd = make_server("127.0.0.1", options.port, _hosted(app), _ThreadedServer, _QuietHandler)
     except (OSError, OverflowError) as error:
         cause = getattr(error, "strerror", error)
         raise UsageError(f"Cannot listen on port {options.port}: {cause}. Use --port.") from None

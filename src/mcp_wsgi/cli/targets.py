@@ -1,15 +1,17 @@
 """Finds the server that a command line names, and the caller that it describes."""
 
+import contextlib
 import importlib
 import importlib.util
 import os
 import sys
-import traceback
 from argparse import Namespace
 from pathlib import Path
 from types import ModuleType
 
+from ..auth.authenticator import ANONYMOUS, AccessDenied, IssuerUnavailable
 from ..core.identity import Identity
+from ..core.logs import place_of
 from ..http.app import WSGIApp
 from ..server import Server
 
@@ -18,12 +20,26 @@ class UsageError(Exception):
     """Printed as one line."""
 
 
-def local_identity(options: Namespace) -> Identity:
+def scoped_identity(options: Namespace) -> Identity:
     return Identity("local", scopes=" ".join(options.scope).replace(",", " ").split())
 
 
-def load_server(options: Namespace) -> Server:
+def load_with_caller(options: Namespace) -> tuple[Server, Identity | None]:
     found = load(options)
+    if options.token is None:
+        return server_of(found), scoped_identity(options)
+    check = found._gate.check if isinstance(found, WSGIApp) else None
+    if check is None or options.scope:
+        raise UsageError("--token needs a WSGIApp with an authenticator, and no --scope.")
+    server, identity = server_of(found), None
+    with server._parts.hosting.entered(), contextlib.suppress(AccessDenied, IssuerUnavailable):
+        identity = check(options.token, {})
+    if identity is None:
+        raise UsageError("The authenticator did not accept the token.")
+    return server, None if identity is ANONYMOUS else identity
+
+
+def server_of(found: Server | WSGIApp) -> Server:
     return found.server if isinstance(found, WSGIApp) else found
 
 
@@ -33,7 +49,8 @@ def load(options: Namespace) -> Server | WSGIApp:
         source, name = options.target, ""
     sys.path.insert(0, os.getcwd())
     if options.preload:
-        _import(options.preload)
+        module, _, call = options.preload.partition(":")
+        _import(module, call.removesuffix("()"))
     members = vars(_import(source))
     if name and name not in members:
         raise UsageError(f"{source} has nothing named {name}.")
@@ -48,15 +65,25 @@ def load(options: Namespace) -> Server | WSGIApp:
     raise UsageError(f"{options.target} {'is' if name else 'has'} no Server or WSGIApp.")
 
 
-def _import(source: str) -> ModuleType:
+def _import(source: str, factory: str = "") -> ModuleType:
     is_file = source.endswith(".py") or os.sep in source
     if is_file and not (source.endswith(".py") and os.path.isfile(source)):
         raise UsageError(f"There is no Python file {source}.")
     try:
-        return _import_file(Path(source).resolve()) if is_file else importlib.import_module(source)
+        module = (
+            _import_file(Path(source).resolve()) if is_file else importlib.import_module(source)
+        )
+        if factory:
+            getattr(module, factory)()
     except Exception as error:
-        cause = f"{type(error).__name__}: {error}{_place(error)}"
-        raise UsageError(f"Cannot import {source}: {cause}") from None
+        place = place_of(error)
+        where = "" if place.startswith("<") else f" ({place})"
+        if type(error).__module__.startswith("django."):
+            where += ". Set Django up with --preload PROJECT.wsgi"
+        raise UsageError(
+            f"Cannot import {source}: {type(error).__name__}: {error}{where}"
+        ) from None
+    return module
 
 
 def _import_file(path: Path) -> ModuleType:
@@ -67,17 +94,12 @@ def _import_file(path: Path) -> ModuleType:
     sys.path.insert(0, str(root))
     if len(names) > 1:
         return importlib.import_module(".".join(names))
-    name = path.stem if path.stem not in sys.modules else f"{path.stem}_target"
+    loaded = sys.modules.get(path.stem)
+    if loaded is not None and getattr(loaded, "__file__", None) == str(path):  # By --preload.
+        return loaded
+    name = path.stem if loaded is None else f"{path.stem}_target"
     spec = importlib.util.spec_from_file_location(name, path)
     assert spec is not None and spec.loader is not None
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
     return module
-
-
-def _place(error: Exception) -> str:
-    ours = (str(Path(__file__).parents[1]), str(Path(importlib.__file__).parent), "<")
-    frames = [
-        f for f in traceback.extract_tb(error.__traceback__) if not f.filename.startswith(ours)
-    ]
-    return f" ({frames[-1].filename}:{frames[-1].lineno})" if frames else ""

@@ -6,20 +6,21 @@ import sys
 from argparse import Namespace
 from typing import Any
 
+from ..core.identity import Identity, missing_scopes
 from ..protocol.errors import ProtocolError
 from ..protocol.wire import JSONObject, encode, to_bytes
 from ..schema.repair import unquoted
 from ..schema.wording import expectation
 from ..server import Server
-from ..testing import Client
-from .targets import UsageError, load_server, local_identity
+from ..testing.client import Answer, Client
+from .targets import UsageError, load_with_caller
 
 
 def list_tools(options: Namespace) -> int:
     with contextlib.redirect_stdout(sys.stderr):
-        server = load_server(options)
+        server, caller = load_with_caller(options)
     registered = server._tools.catalogue.entries
-    tools = _client(server, options).list_tools() if registered else []
+    tools = _client(server, caller).list_tools() if registered else []
     if options.json:
         _show(json.dumps(tools, indent=2))
     elif tools:
@@ -32,17 +33,14 @@ def list_tools(options: Namespace) -> int:
 
 def call_tool(options: Namespace) -> int:
     with contextlib.redirect_stdout(sys.stderr):
-        server = load_server(options)
+        server, caller = load_with_caller(options)
         arguments = _arguments(server, options.name, options.arguments)
+        client = _client(server, caller, _agree if options.yes else None)
         try:
-            result = _client(server, options).call_tool(options.name, arguments)
+            with server._parts.hosting.entered():
+                result = client.call_tool(options.name, arguments)
         except ProtocolError as error:
-            tool = server._tools.catalogue.entries.get(options.name)
-            is_denied = tool is not None and not local_identity(options).has(*tool.scopes)
-            hint = (
-                f". It needs --scope {','.join(sorted(tool.scopes))}" if tool and is_denied else ""
-            )
-            raise UsageError(f"{error}{hint}") from None
+            raise UsageError(f"{error}{_remedy(error, server, caller, options.name)}") from None
     if options.json:
         _show(json.dumps(result, indent=2))
     else:
@@ -54,9 +52,23 @@ def call_tool(options: Namespace) -> int:
     return int(result.is_error)
 
 
-def _client(server: Server, options: Namespace) -> Client:
+def _client(server: Server, caller: Identity | None, answer: Answer | None = None) -> Client:
     newest = next(iter(server._parts.dispatcher.negotiator.served))
-    return Client(server, local_identity(options), protocol_version=newest)
+    return Client(server, caller, protocol_version=newest, answer=answer)
+
+
+def _agree(question: JSONObject) -> bool:
+    if question.get("requestedSchema", {}).get("properties") != {}:
+        raise UsageError("The tool asks for more than a confirmation. Use a real client.")
+    print(question["message"], "Yes.")
+    return True
+
+
+def _remedy(error: ProtocolError, server: Server, caller: Identity | None, name: str) -> str:
+    for tool in server._tools.catalogue.named(name):
+        if missing_scopes(tool.scopes, caller and server._parts.expanded(caller)):
+            return f". It needs --scope {','.join(sorted(tool.scopes))}"
+    return ". --yes approves confirmations" if "elicitation" in error.message else ""
 
 
 def _arguments(server: Server, name: str, pairs: list[str]) -> JSONObject:

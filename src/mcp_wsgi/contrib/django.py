@@ -1,20 +1,20 @@
 """Django: URL patterns, a transaction around each call, and its errors as tool errors."""
 
 from collections.abc import Callable, Coroutine, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
 from asgiref.sync import async_to_sync
+from django import urls
 from django.conf import settings
 from django.core import exceptions
 from django.db import connections, transaction
 from django.http import Http404, HttpRequest, HttpResponse
-from django.urls import URLPattern, path
-from django.utils.functional import Promise
 
 from ..core.context import Context
+from ..core.failures import Failures
 from ..core.identity import WILDCARD, Identity
 from ..http.app import WSGIApp
 from ..http.body import Body
@@ -30,8 +30,12 @@ _NON_ATOMIC = "_mcp_wsgi_non_atomic"
 _USER_CLAIM = "django_user"
 
 
-def mcp_urls(app: WSGIApp, route: str = "mcp") -> list[URLPattern]:
-    """URL patterns for the endpoint and its OAuth metadata. Add them to the root URLconf."""
+def mcp_urls(app: WSGIApp, path: str = "mcp", *, name: str = "mcp") -> list[urls.URLPattern]:
+    """URL patterns for the endpoint and its OAuth metadata. Add them to the root URLconf.
+
+    `reverse(name)` gives the endpoint's path.
+    """
+    first, *others = [route.removeprefix("/") for route in routes(app, path)]
     install(app.server)
 
     def view(request: HttpRequest) -> HttpResponse:
@@ -46,7 +50,7 @@ def mcp_urls(app: WSGIApp, route: str = "mcp") -> list[URLPattern]:
     vars(view).update(csrf_exempt=True, login_required=False)
     # Each call has its own transaction, which has ended by the time that its result is sent.
     vars(view).update(_non_atomic_requests=set(settings.DATABASES))
-    return [path(each.removeprefix("/"), view) for each in routes(app, route)]
+    return [urls.path(first, view, name=name), *(urls.path(other, view) for other in others)]
 
 
 def _environ_and_body(request: HttpRequest) -> tuple[dict[str, Any], Body]:
@@ -65,7 +69,7 @@ def _read(request: HttpRequest, length: int) -> bytes:
 
 
 def install(server: Server, *, databases: Iterable[str] | None = None) -> None:
-    """Give a server Django's transactions, errors and lazy strings. `mcp_urls` does so too.
+    """Give a server Django's transactions and errors. `mcp_urls` does so too.
 
     Call it where the server is made if tests, commands or workers use it without the URLconf, or
     to name the `databases` that a call's transaction covers. By default it covers all.
@@ -81,13 +85,14 @@ def install(server: Server, *, databases: Iterable[str] | None = None) -> None:
     aliases = configured if databases is None else list(databases)
     if not set(aliases) <= set(configured):
         raise ConfigurationError(f"databases must be a list of some of {configured}.")
-    if aliases:
-        parts.calls.arounds.insert(0, partial(_atomic, aliases))
+    parts.calls.arounds[:0] = [
+        partial(_atomic, alias, aliases, parts.calls.failures) for alias in aliases
+    ]
     parts.calls.run_coroutine = _run_coroutine
     parts.calls.failures.translators = _TRANSLATORS | parts.calls.failures.translators
-    parts.encoder.teach(Promise, _evaluated)
     parts.hosting.contexts["django"] = _closing_connections
     parts.hosting.after_commit = _after_commit
+    parts.hosting.in_transaction = _in_transaction
     parts.hosting.restore = _restore
 
 
@@ -125,22 +130,36 @@ def _restore(identity: Identity) -> Identity | None:
 
 
 @contextmanager
-def _atomic(aliases: list[str], context: Context) -> Iterator[None]:
-    covered = [] if getattr(context.handler, _NON_ATOMIC, False) else aliases
-    with ExitStack() as transactions:
-        for alias in covered:
-            transactions.enter_context(transaction.atomic(alias))
+def _atomic(alias: str, covered: list[str], failures: Failures, context: Context) -> Iterator[None]:
+    handler = context.handler
+    if hasattr(handler, _NON_ATOMIC) or hasattr(getattr(handler, "func", None), _NON_ATOMIC):
         yield
-        if any(map(transaction.get_rollback, covered)):
-            raise transaction.TransactionManagementError(
-                "The handler returned a result, but its transaction can only roll back."
-            )
+        return
+    connection, committed = connections[alias], list[bool]()
+    will_commit = not connection.in_atomic_block
+    try:
+        with transaction.atomic(alias):
+            if will_commit:
+                connection.on_commit(lambda: committed.append(True))
+            yield
+            if any(connections[each].needs_rollback for each in covered):
+                raise transaction.TransactionManagementError(
+                    "The handler returned a result, but its transaction can only roll back."
+                )
+    except Exception as error:
+        if not committed:
+            raise
+        # The work stands, and a model that was told otherwise would do it again.
+        failures.crash(error, "an on_commit callback")
+
+
+def _in_transaction() -> list[str]:
+    return [each.alias for each in connections.all(initialized_only=True) if each.in_atomic_block]
 
 
 def _after_commit(action: Callable[[], None]) -> None:
-    busy = [each for each in connections.all(initialized_only=True) if each.in_atomic_block]
-    if busy:
-        transaction.on_commit(action, busy[0].alias)
+    if busy := _in_transaction():
+        transaction.on_commit(action, busy[0])
     else:
         action()
 
@@ -161,10 +180,6 @@ def _run_coroutine(coroutine: Coroutine[Any, Any, Any]) -> Any:
 
     # This way the async ORM comes back to this thread, and so to its transaction.
     return async_to_sync(wait)()
-
-
-def _evaluated(lazy: Promise) -> str:
-    return str(lazy)
 
 
 def _does_not_exist(error: exceptions.ObjectDoesNotExist) -> NotFound:

@@ -1,5 +1,7 @@
 """Flask: a blueprint, `abort` as a tool error, and an application context for tasks."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import flask
@@ -7,7 +9,7 @@ from werkzeug.exceptions import HTTPException
 
 from ..http.app import WSGIApp
 from ..http.mounting import routes
-from ..protocol.errors import NotFound, ToolError
+from ..protocol.errors import ConfigurationError, NotFound, ToolError
 
 __all__ = ["mcp_blueprint"]
 
@@ -15,8 +17,8 @@ _METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
 
 
 def mcp_blueprint(app: WSGIApp, path: str = "/mcp", *, name: str = "mcp") -> flask.Blueprint:
-    """A blueprint for the endpoint and its OAuth metadata. Register it with no `url_prefix`."""
-    blueprint = flask.Blueprint(name, __name__)
+    """A blueprint for the endpoint and its OAuth metadata. A `url_prefix` would move both."""
+    blueprint, own_routes = flask.Blueprint(name, __name__), routes(app, path)
     parts = app.server._parts
     parts.calls.failures.translators.setdefault(HTTPException, _aborted)
 
@@ -33,7 +35,7 @@ def mcp_blueprint(app: WSGIApp, path: str = "/mcp", *, name: str = "mcp") -> fla
         response.headers.extend(headers)
         return response
 
-    for route in routes(app, path):
+    for route in own_routes:
         blueprint.add_url_rule(route, "endpoint", view, methods=_METHODS)
 
     @blueprint.url_value_preprocessor
@@ -46,8 +48,18 @@ def mcp_blueprint(app: WSGIApp, path: str = "/mcp", *, name: str = "mcp") -> fla
     @blueprint.record
     def lend_context(state: flask.blueprints.BlueprintSetupState) -> None:
         parts.hosting.contexts["flask"] = state.app.app_context  # type: ignore[attr-defined]
+        parts.hosting.after_commit = partial(_only_from, state.app)
 
     return blueprint
+
+
+def _only_from(lender: object, enqueue: Callable[[], None]) -> None:
+    if flask.has_app_context() and flask.current_app != lender:
+        raise ConfigurationError(
+            "A server's tasks run in the last Flask application that registered it, and this is "
+            "another. Give each application its own Server."
+        )
+    enqueue()
 
 
 def _aborted(error: HTTPException) -> ToolError | None:

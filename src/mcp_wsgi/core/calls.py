@@ -13,6 +13,7 @@ from ..schema.wording import counted
 from .answers import Answers, SealedAnswers, Unanswered
 from .audit import AuditRecord, Outcome
 from .context import Context, Halt
+from .coroutines import completed, run_in_new_loop
 from .counters import CounterStore
 from .failures import Failures, Limited
 from .identity import missing_scopes
@@ -33,7 +34,7 @@ class Calls:
         self.counters = counters
         self.arounds: list[Around] = []
         self.auditors: list[Callable[[AuditRecord], object]] = []
-        self.run_coroutine: Callable[[Coroutine[Any, Any, Any]], Any] = _run_coroutine
+        self.run_coroutine: Callable[[Coroutine[Any, Any, Any]], Any] = run_in_new_loop
         self._sealer = sealer
 
     def run(
@@ -60,9 +61,11 @@ class Calls:
             result = (
                 target.render_failure(error, request) if isinstance(error, ToolError) else error
             )
+        if type(result) is Interim:
+            outcome = "queued" if result.result_type == "task" else "asked"
+        if target.limiter and request.is_counted and outcome in ("asked", "invalid"):
+            target.limiter.refund(request.channel)  # The call that does the work is still to come.
         if self.auditors:
-            if isinstance(result, Interim):
-                outcome = "queued" if result.result_type == "task" else "asked"
             self._audit(request, name, arguments, outcome, perf_counter() - started)
         if isinstance(result, ProtocolError):
             raise result
@@ -98,15 +101,13 @@ class Calls:
                 f"Rate limit reached: {target.key} allows {counted(rule.limit, 'call')} in "
                 f"{rule.per:g} seconds. Retry in {counted(wait, 'second')}."
             )
+        request.is_counted = True
 
     def execute(self, request: Request, target: Target, name: str, arguments: JSONObject) -> Result:
         keywords = target.arguments.load(arguments)
         handler = target.handler
         if not self.arounds and not handler.context_names:
-            value = handler.function(**keywords)
-            if type(value) is CoroutineType:
-                value = self.run_coroutine(value)
-            return target.render(value, request)
+            return target.render(self._value(target, keywords), request)
 
         def find_answers() -> Answers:
             if request.answers is not None:
@@ -125,23 +126,13 @@ class Calls:
             return context._known_answers().pause(encoder.plain(unanswered.requests))
 
     def _enclosed(self, depth: int, context: Context, target: Target, keywords: JSONObject) -> str:
-        if depth == len(self.arounds):
-            return self._call(context, target, keywords)
-        with self.arounds[depth](context):
-            try:
-                return self._enclosed(depth + 1, context, target, keywords)
-            except Exception as error:
-                failure = error
-                raise
-        raise failure  # An `around` that swallows a failure has still no result to give.
-
-    def _call(self, context: Context, target: Target, keywords: JSONObject) -> str:
+        """The handler, inside the arounds from this one on."""
         try:
-            value = target.handler.function(**keywords)
-            if type(value) is CoroutineType:
-                value = self.run_coroutine(value)
-            result = target.render(value, context._request)
-            context.check_cancelled()
+            if depth == len(self.arounds):
+                result = target.render(self._value(target, keywords), context._request)
+                context.check_cancelled()
+            else:
+                result = self._inside_around(depth, context, target, keywords)
         except (Halt, Exception, BaseExceptionGroup):
             if context._halted is None:
                 raise
@@ -150,26 +141,23 @@ class Calls:
             raise context._halted
         return result
 
+    def _inside_around(
+        self, depth: int, context: Context, target: Target, keywords: JSONObject
+    ) -> str:
+        with self.arounds[depth](context):
+            try:
+                return self._enclosed(depth + 1, context, target, keywords)
+            except Exception as error:
+                failure = error
+                raise
+        raise failure  # An `around` that swallows a failure has still no result to give.
+
+    def _value(self, target: Target, keywords: JSONObject) -> Any:
+        value = target.handler.function(**keywords)
+        return self.run_coroutine(completed(value)) if type(value) is CoroutineType else value
+
 
 def insufficient_scope(needed: frozenset[str]) -> ProtocolError:
     names = sorted(needed)
     message = f"This call needs the scopes: {' '.join(names)}."
     return Fault.INSUFFICIENT_SCOPE.error(message, {"requiredScopes": names})
-
-
-def _run_coroutine(coroutine: Coroutine[Any, Any, Any]) -> Any:
-    import asyncio
-    import contextvars
-    from concurrent.futures import ThreadPoolExecutor
-
-    def run() -> Any:
-        try:
-            return asyncio.run(coroutine)
-        except asyncio.CancelledError as error:
-            raise RuntimeError("The handler's coroutine was cancelled.") from error
-
-    if asyncio._get_running_loop() is None:
-        return run()
-    # A thread can run one loop only, and an async test is already using this one.
-    with ThreadPoolExecutor(1) as helper:
-        return helper.submit(contextvars.copy_context().run, run).result()

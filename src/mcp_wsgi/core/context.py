@@ -109,7 +109,9 @@ class Context:
         if self._request.channel.is_cancelled():
             self._halt(Fault.CANCELLED.error("The request was cancelled."))
 
-    def can_ask(self, kind: Literal["form", "url", "sampling", "roots"] = "form") -> bool:
+    def can_ask(
+        self, kind: Literal["form", "url", "sampling", "sampling_tools", "roots"] = "form"
+    ) -> bool:
         """Whether the client can answer this kind of question."""
         return questions.supports(self._request.capabilities, kind)
 

@@ -13,7 +13,7 @@ class CounterStore(Protocol):
     def add(self, key: str, amount: int, ttl: float) -> tuple[int, float]:
         """Atomically add to a count, which vanishes `ttl` seconds after it first appeared.
 
-        Returns the new count and the seconds that it has left.
+        `amount` is -1 for a refund. Returns the new count and the seconds that it has left.
         """
 
 

@@ -27,10 +27,13 @@ class Parts:
     # By method: the targets that its params could mean, the likeliest first.
     finders: dict[str, Callable[[JSONObject], Iterable[Target]]] = field(default_factory=dict)
 
+    def expanded(self, identity: Identity) -> Identity:
+        hierarchy = self.dispatcher.hierarchy
+        return identity if hierarchy is None else hierarchy.expand(identity)
+
     def scopes_for(self, message: Any, identity: Identity | None) -> tuple[frozenset[str], ...]:
         """The scopes that a message needs, and those that are missing. Private ones stay untold."""
-        if identity is not None and self.dispatcher.hierarchy is not None:
-            identity = self.dispatcher.hierarchy.expand(identity)
+        identity = identity and self.expanded(identity)
         if type(message) is dict and type(message.get("params")) is dict:
             find = self.finders.get(str(message.get("method")))
             for target in find(message["params"]) if find else ():

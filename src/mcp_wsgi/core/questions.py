@@ -15,6 +15,7 @@ _CAPABILITIES: dict[str, JSONObject] = {
     "form": {"elicitation": {"form": {}}},
     "url": {"elicitation": {"url": {}}},
     "sampling": {"sampling": {}},
+    "sampling_tools": {"sampling": {"tools": {}}},
     "roots": {"roots": {}},
 }
 _FORM_FORMATS = ("email", "uri", "date", "date-time")
@@ -72,7 +73,7 @@ def form(message: str, fields: Any) -> Question:
 def visit(message: str, url: str) -> Question:
     if not url.startswith(("https://", "http://")):
         raise ConfigurationError("A question's URL must start with https:// or http://.")
-    return Question("url", _elicit("url", message, url=url), _accepted)
+    return Question("url", _elicit("url", message, url=url), _accepted, needs_state=True)
 
 
 def general(request: Mapping[str, Any]) -> Question:
@@ -83,7 +84,8 @@ def general(request: Mapping[str, Any]) -> Question:
     elif method == "elicitation/create":
         kind, check = "form", form(params["message"], params["requestedSchema"]).read
     elif method == "sampling/createMessage":
-        kind, check = "sampling", _holding(role=str, model=str, content=(dict, list))
+        kind = "sampling_tools" if "tools" in params or "toolChoice" in params else "sampling"
+        check = _holding(role=str, model=str, content=(dict, list))
     elif method == "roots/list":
         kind, check = "roots", _holding(roots=list)
     else:

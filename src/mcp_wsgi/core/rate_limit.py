@@ -1,5 +1,6 @@
 """How often one caller may call."""
 
+import contextlib
 import math
 from typing import Literal
 
@@ -61,3 +62,7 @@ class Limiter:
                 return 0
             raise CountersUnavailable from None
         return 0 if count <= self.rule.limit else max(1, math.ceil(remaining))
+
+    def refund(self, channel: Channel) -> None:
+        with contextlib.suppress(CountersUnavailable):
+            self.wait(channel, -1)

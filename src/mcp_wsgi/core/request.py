@@ -52,6 +52,8 @@ class Request:
     # Set for a tool that runs as a task, or may turn into one.
     answers: "Answers | None" = None
     detachable = False
+    # Whether its tool's own rate limit has counted it.
+    is_counted = False
 
     def __init__(
         self,

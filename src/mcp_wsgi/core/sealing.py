@@ -23,16 +23,17 @@ Secrets = str | bytes | Iterable[str | bytes]
 class Sealer:
     """Seals with the first secret and opens with any, so that secrets can rotate."""
 
-    def __init__(self, secrets: Secrets, ttl: float) -> None:
+    def __init__(self, secrets: Secrets, ttl: float, server_name: str) -> None:
         listed = [secrets] if isinstance(secrets, (str, bytes)) else list(secrets)
         if not listed or any(len(secret) < MIN_SECRET_LENGTH for secret in listed):
             raise ConfigurationError(
                 f"Each secret needs at least {MIN_SECRET_LENGTH} characters. Make one with: "
                 'python -c "import secrets; print(secrets.token_urlsafe(32))"'
             )
-        # A key for this purpose alone, so that an application may reuse its own secret.
+        # A key for this purpose and server alone, so that an application may reuse its own secret.
         self._keys = [
-            signed(s.encode() if isinstance(s, str) else s, "mcp-wsgi state") for s in listed
+            signed(s.encode() if isinstance(s, str) else s, f"mcp-wsgi state {server_name}")
+            for s in listed
         ]
         self._ttl = ttl
 

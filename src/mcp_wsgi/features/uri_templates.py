@@ -7,6 +7,7 @@ from ..protocol.errors import ConfigurationError
 
 _VARIABLE = re.compile(r"\{([^{}]*)\}")
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:")
+_DRIVE = re.compile(r"[A-Za-z]:")
 _FORBIDDEN = re.compile(r"[\x00-\x1f\x7f\\]")
 
 
@@ -72,6 +73,8 @@ def _decoded(raw: str, is_path: bool) -> str | None:
         return None
     segments = value.split("/")
     if not is_path and (len(segments) > 1 or "?" in raw or "#" in raw or value == "."):
+        return None
+    if is_path and _DRIVE.match(value):
         return None
     # An empty first segment is an absolute path, which would replace the directory it is joined to.
     return None if not segments[0] or ".." in segments or _FORBIDDEN.search(value) else value

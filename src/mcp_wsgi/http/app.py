@@ -37,6 +37,8 @@ class WSGIApp:
         realm: Named in challenges.
     """
 
+    server: Server
+
     def __init__(
         self,
         server: Server,

@@ -26,7 +26,10 @@ def answer_batch(
         gate.count(channel, len(messages) - 1)  # Admission has counted the first.
     if parts.listing.step_up:
         scopes = [parts.scopes_for(message, channel.identity) for message in messages]
-        if any(missing for _, missing in scopes):
+        denied = [m for m, (_, missing) in zip(messages, scopes, strict=True) if missing]
+        for message in denied:
+            parts.dispatcher.answer(message, channel)  # Refused there, and so audited.
+        if denied:
             raise insufficient_scope(NO_SCOPES.union(*(needed for needed, _ in scopes)))
     channel.stream = None
     replies = []

@@ -36,14 +36,13 @@ class Gate:
             raise ConfigurationError("oauth= only says where to sign in; give authenticator= too.")
         if not re.fullmatch(r"[ !#-\[\]-~]+", realm):
             raise ConfigurationError("realm must be ASCII text with no quote or backslash.")
-        self._check = None if authenticator is None else as_check(authenticator)
-        self.has_authenticator = authenticator is not None
+        self.check = None if authenticator is None else as_check(authenticator)
         self._oauth = oauth
         self._limiter = limiter
         self._realm = realm
 
     def admit(self, channel: HTTPChannel) -> None:
-        if self._check is not None:
+        if self.check is not None:
             channel.guarded = True
             scheme, _, token = channel.environ.get("HTTP_AUTHORIZATION", "").strip().partition(" ")
             token = token.strip() if scheme.lower() == "bearer" else ""
@@ -51,7 +50,7 @@ class Gate:
                 0 < len(token) <= MAX_TOKEN_LENGTH and token.isascii() and token.isprintable()
             )
             try:
-                identity = self._check(token if is_usable else None, channel.environ)
+                identity = self.check(token if is_usable else None, channel.environ)
                 if identity is not None and not isinstance(identity, Identity):
                     raise ConfigurationError("An authenticator must return an Identity or None.")
             except Exception as error:

@@ -3,11 +3,14 @@
 from collections.abc import Iterable
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
+from ..protocol.errors import ConfigurationError
 from .app import WSGIApp
 
 
 def routes(app: WSGIApp, path: str) -> list[str]:
     """With and without the slash, because clients do not follow a redirect of a POST."""
+    if not isinstance(app, WSGIApp):
+        raise ConfigurationError(f"Expected WSGIApp(server), got a {type(app).__name__}.")
     stems = [f"/{path.strip('/')}".rstrip("/"), app._metadata_path]
     return [stem + end for stem in stems if stem is not None for end in ("", "/") if stem + end]
 

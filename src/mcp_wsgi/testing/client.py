@@ -7,6 +7,7 @@ from typing import Any
 from wsgiref.types import WSGIApplication
 
 from ..core.identity import Identity
+from ..http.app import WSGIApp
 from ..http.mirroring import NAME_MEMBERS, header_value
 from ..protocol.errors import ConfigurationError, Fault, ProtocolError
 from ..protocol.revisions import (
@@ -57,9 +58,11 @@ class Client:
         answer: Given each question's `params`, returns `True`, `False`, or a form's values. For
             sampling and roots it returns the whole response. Without it, the client declares
             that it cannot be asked.
-        tasks: Declare the Tasks extension, and wait for each task's result.
+        tasks: Declare the Tasks extension, and wait up to 30 seconds for each task's result.
         headers: More HTTP headers.
     """
+
+    progress: list[JSONObject]
 
     def __init__(
         self,
@@ -77,7 +80,9 @@ class Client:
             raise ConfigurationError(
                 "Give identity= with a Server, and token= with an application."
             )
-        self.progress: list[JSONObject] = []
+        if not isinstance(identity, Identity | None):
+            raise ConfigurationError("identity must be an Identity; Django has identity_for(user).")
+        self.progress = []
         self._target, self._identity, self._path = server_or_app, identity, path
         self._version = protocol_version
         self._is_modern = REVISIONS.get(protocol_version, LATEST).modern
@@ -86,7 +91,7 @@ class Client:
         if answer is not None:
             self._capabilities |= {
                 "elicitation": {"form": {}, "url": {}},
-                "sampling": {},
+                "sampling": {"tools": {}},
                 "roots": {},
             }
         self._headers = present(Authorization=token and f"Bearer {token}") | dict(headers or {})
@@ -117,6 +122,8 @@ class Client:
         try:
             result = self._converse("tools/call", params)
         except ProtocolError as error:
+            if error._fault is Fault.MISSING_CAPABILITY:
+                error.add_note("Client(answer=...) answers questions, and tasks=True takes tasks.")
             if error._fault is not Fault.HEADER_MISMATCH or name in self._mirrored:
                 raise
             # As a real client does: learn which arguments are wanted in headers, and try again.
@@ -215,7 +222,10 @@ class Client:
 
     def _wait(self, task: JSONObject) -> JSONObject:
         which, deadline = {"taskId": task["taskId"]}, time.monotonic() + _TASK_SECONDS
+        server = self._target.server if isinstance(self._target, WSGIApp) else self._target
         while time.monotonic() < deadline:
+            if isinstance(server, Server) and server._parts.hosting.in_transaction():
+                server.run_task(task["taskId"])  # Its queue waits for a commit that never comes.
             task = self.request("tasks/get", which)
             if task["status"] == "completed":
                 return dict(task["result"])

@@ -17,6 +17,9 @@ from ..protocol.wire import JSONObject
 class HTTPError(ProtocolError):
     """An error that came with an HTTP status other than 200."""
 
+    status: int
+    headers: Mapping[str, str]
+
     def __init__(self, status: int, headers: Mapping[str, str], error: JSONObject) -> None:
         super().__init__(error["code"], error["message"], error.get("data"))
         self.status = status

@@ -3,7 +3,6 @@
 import json
 import threading
 import time
-from contextlib import ExitStack
 from typing import Any
 
 from ...core.answers import Answers
@@ -92,9 +91,10 @@ class Execution:
         finally:
             channel.finished.set()
             heartbeat.join()
-            self._ledger.change(task_id, lambda stored: _finish(stored, outcome, answers))
+            self._ledger.insist(task_id, lambda stored: _finish(stored, outcome, answers))
 
     def _claim(self, task: Task) -> Task | None:
+        task.give_up_after(self._ledger.settings.max_wait)
         if task.state != "queued":
             return None
         task.move("running")
@@ -106,13 +106,12 @@ class Execution:
         tool = self._tools.entries.get(task.tool)
         if tool is None:
             raise ProtocolError(INTERNAL_ERROR, f"The worker has no tool named {task.tool}.")
-        with ExitStack() as contexts:
-            for context in hosting.contexts.values():
-                contexts.enter_context(context())
+        with hosting.entered():
             if task.identity is not None:
-                channel.identity = hosting.restore(Identity(**task.identity))
-                if channel.identity is None:
+                caller = hosting.restore(Identity(**task.identity))
+                if caller is None:
                     raise ProtocolError(INTERNAL_ERROR, "The caller's account is no longer active.")
+                channel.identity = self._parts.expanded(caller)
             if missing_scopes(tool.scopes, channel.identity):
                 raise insufficient_scope(tool.scopes)
             request = Request("tools/call", {}, task.meta, LATEST, channel.identity, channel)

@@ -1,5 +1,6 @@
 """Changes to stored tasks. Each is a compare-and-swap, so any number of workers may race."""
 
+import math
 import time
 from collections.abc import Callable
 from typing import TypeVar
@@ -34,8 +35,20 @@ class Ledger:
                 return outcome
         return None
 
+    def insist(self, task_id: str, edit: Callable[[Task], None]) -> None:
+        """A change that cannot be made later, so it outwaits an outage for as long as a lease."""
+        deadline, pause = time.monotonic() + self.settings.lease, 0.05
+        while True:
+            try:
+                return self.change(task_id, edit)
+            except Exception:
+                if time.monotonic() > deadline:
+                    raise
+            time.sleep(pause := min(2 * pause, 2))
+
     def renew(self, task: Task) -> None:
-        task.deadline = time.time() + self.settings.lease
+        longest = self.settings.max_wait if task.state == "queued" else math.inf
+        task.deadline = time.time() + min(self.settings.lease, longest)
 
     def _lifetime(self, task: Task) -> float:
         # An active task outlives its deadline, so that a poll can still learn what became of it.

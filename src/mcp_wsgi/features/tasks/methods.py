@@ -10,7 +10,7 @@ from ...core.catalogue import Catalogue
 from ...core.context import Detached
 from ...core.digests import digest
 from ...core.failures import Limited
-from ...core.identity import caller_key
+from ...core.identity import caller_key, missing_scopes
 from ...core.logs import log_failure
 from ...core.parts import Parts
 from ...core.request import Request, object_param, text_param
@@ -33,6 +33,7 @@ _TASK_ID = re.compile(r"[0-9a-f]{40}")
 class TaskMethods:
     def __init__(self, parts: Parts, tools: Catalogue[Tool], settings: Tasks) -> None:
         self._parts = parts
+        self._tools = tools
         self._settings = settings
         self._ledger = Ledger(settings)
         self.run = Execution(parts, tools, self._ledger).run
@@ -108,14 +109,12 @@ class TaskMethods:
 
     def _look_into(self, task: Task) -> bool:
         """Returns whether to queue it again: safe only because it has never been claimed."""
-        now = time.time()
-        if not task.is_active or task.deadline >= now:
+        if not task.is_active or task.deadline >= time.time():
             return False
         if task.state == "running":
             task.fail("The worker stopped while it ran the task. Some work may have been done.")
-        elif now - task.updated > self._settings.max_wait:
-            task.fail("No worker took up the task in time.")
-        else:
+        task.give_up_after(self._settings.max_wait)
+        if task.is_active:
             self._ledger.renew(task)
         return task.is_active
 
@@ -147,9 +146,14 @@ class TaskMethods:
             raise _needs_extension()
         task_id = text_param(request.params, "taskId")
         task = self._ledger.read(task_id) if _TASK_ID.fullmatch(task_id) else None
-        if task is None or task.owner != self._owner(request):
+        if task is None or not self._may_see(task, request):
             raise ProtocolError(INVALID_PARAMS, "There is no such task. It may have expired.")
         return task
+
+    def _may_see(self, task: Task, request: Request) -> bool:
+        # The same caller may come back with a narrower token.
+        lacking = (missing_scopes(t.scopes, request.identity) for t in self._tools.named(task.tool))
+        return task.owner == self._owner(request) and not any(lacking)
 
     def _owner(self, request: Request) -> str:
         return digest([self._parts.name, caller_key(request.identity)])

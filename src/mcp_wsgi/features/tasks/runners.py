@@ -63,8 +63,17 @@ class _Pool:
     def _run(self, run: Callable[[str], None], task_id: str) -> None:
         self._waiting.discard(task_id)
         try:
-            run(task_id)
+            if not self._is_exiting():  # Left unclaimed, it is queued again on another worker.
+                run(task_id)
         except Exception as error:  # The executor would keep it where nobody looks.
             log_failure("the task runner", error, with_traceback=False)
         finally:
             self._places.release()
+
+    def _is_exiting(self) -> bool:
+        # An executor drains its queue at exit, and shows that only by refusing new work.
+        try:
+            self._executor.submit(bool)
+        except RuntimeError:
+            return True
+        return False

@@ -71,6 +71,10 @@ class Task:
         self.error = error_object(error)
         self.move("failed", error.message)
 
+    def give_up_after(self, max_wait: float) -> None:
+        if self.state == "queued" and time.time() - self.updated > max_wait:
+            self.fail("No worker took up the task in time.")
+
     def ask(self, requests: JSONObject, answers: JSONObject) -> None:
         self.answers = answers
         for key, request in requests.items():
