@@ -13,6 +13,7 @@ from .core.catalogue import ListingPolicy
 from .core.counters import CounterStore
 from .core.dispatcher import Dispatcher
 from .core.failures import Failures, Translator
+from .core.hosting import Hosting
 from .core.identity import Identity, ScopeHierarchy
 from .core.parts import Parts
 from .core.request import Channel, Notify
@@ -112,6 +113,8 @@ class Server:
             listing=ListingPolicy.checked(page_size, cache_ttl, cache_scope, step_up),
             repairs_quoted_arguments=not strict_arguments,
             ignored_arguments=frozenset(ignore_arguments),
+            hosting=Hosting(),
+            finders={},
         )
         Lifecycle(parts, info, str(instructions) if instructions else None)
         completions = Completions(parts)

@@ -32,7 +32,7 @@ def resident_megabytes(status):
 
 def start_up():
     best = dict.fromkeys(STARTS, (float("inf"), 0))
-    for _ in range(7):
+    for _ in range(15):
         for name, statement in STARTS.items():
             done = python("-c", TIMED.format(statement), env=WITH_BYTECODE)
             seconds, status = done.stdout.split(" ", 1)

@@ -1,8 +1,7 @@
 """The shared parts of one server, as its features and adapters see them."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..protocol.wire import JSONObject
 from ..schema.encoding import Encoder
@@ -14,8 +13,7 @@ from .identity import NO_SCOPES, Identity, missing_scopes
 from .target import Target
 
 
-@dataclass(frozen=True)
-class Parts:
+class Parts(NamedTuple):
     name: str
     dispatcher: Dispatcher
     calls: Calls
@@ -23,9 +21,9 @@ class Parts:
     listing: ListingPolicy
     repairs_quoted_arguments: bool
     ignored_arguments: frozenset[str]
-    hosting: Hosting = field(default_factory=Hosting)
+    hosting: Hosting
     # By method: the targets that its params could mean, the likeliest first.
-    finders: dict[str, Callable[[JSONObject], Iterable[Target]]] = field(default_factory=dict)
+    finders: dict[str, Callable[[JSONObject], Iterable[Target]]]
 
     def expanded(self, identity: Identity) -> Identity:
         hierarchy = self.dispatcher.hierarchy

@@ -1,7 +1,6 @@
 """The protocol's revisions: how one is chosen, and every difference between them."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Any
 
 from .errors import INVALID_PARAMS, ConfigurationError, Fault, ProtocolError, clip
@@ -14,13 +13,13 @@ SERVER_KEY = "io.modelcontextprotocol/serverInfo"
 TASKS_EXTENSION = "io.modelcontextprotocol/tasks"
 
 
-@dataclass(frozen=True, slots=True, eq=False)
 class Revision:
-    version: str
-    # Metadata in each request, mirrored headers, result types and cache hints; no handshake.
-    modern: bool = False
-    # Members and content types that came later.
-    lacks: frozenset[str] = frozenset()
+    def __init__(self, version: str, *, modern: bool = False, lacks: Iterable[str] = ()) -> None:
+        self.version = version
+        # Metadata in each request, mirrored headers, result types and cache hints; no handshake.
+        self.modern = modern
+        # Members and content types that came later.
+        self.lacks = frozenset(lacks)
 
     def has_method(self, method: str) -> bool:
         if self.modern:
@@ -76,14 +75,14 @@ def _moved(schema: Any, root: str) -> Any:
 
 LATEST = Revision("2026-07-28", modern=True)
 _UNVERSIONED = Revision(
-    "2025-03-26", lacks=frozenset({"extensions", "icons", "title", "outputSchema", "resource_link"})
+    "2025-03-26", lacks={"extensions", "icons", "title", "outputSchema", "resource_link"}
 )
 REVISIONS = {
     revision.version: revision
     for revision in (
         LATEST,
-        Revision("2025-11-25", lacks=frozenset({"extensions"})),
-        Revision("2025-06-18", lacks=frozenset({"extensions", "icons"})),
+        Revision("2025-11-25", lacks={"extensions"}),
+        Revision("2025-06-18", lacks={"extensions", "icons"}),
         _UNVERSIONED,
     )
 }
