@@ -8,7 +8,7 @@ from anyio.from_thread import start_blocking_portal
 from . import async_peers, floor, in_django, ours, workloads
 from .drivers import asgi, race, wsgi
 
-ROUNDS = 30
+ROUNDS = 100
 
 
 def microseconds(seconds):

@@ -6,7 +6,7 @@ import json
 import time
 from wsgiref.util import setup_testing_defaults
 
-ROUND_SECONDS = 0.03
+ROUND_SECONDS = 0.01
 
 
 def environ_for(work, path="/mcp"):
