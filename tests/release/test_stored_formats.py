@@ -23,7 +23,8 @@ def make(path):
 
     @server.tool(task=True, scopes=["write"], rate_limit=RateLimit(3))
     def export(pages: int, ctx: Context) -> str:
-        return f"{ctx.identity.claims['team']} {pages} {ctx.confirm('First?')} {ctx.confirm('Second?')}"
+        first, second = ctx.confirm("First?"), ctx.confirm("Second?")
+        return f"{ctx.identity.claims['team']} {pages} {first} {second}"
 
     return server
 
