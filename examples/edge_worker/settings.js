@@ -22,12 +22,17 @@ export function readSettings(env) {
     url: read("ORIGIN_URL", "", secureUrl),
     origins: read("ALLOWED_ORIGINS", "", origins),
     maxBodyBytes: Number(read("MAX_BODY_BYTES", "1048576", matching(/^[1-9][0-9]{0,7}$/))),
-    forwardsAuthorization: read("FORWARD_AUTHORIZATION", "false", matching(/^(true|false)$/)) === "true",
+    forwardsAuthorization:
+      read("FORWARD_AUTHORIZATION", "false", matching(/^(true|false)$/)) === "true",
   };
 }
 
 const matching = (pattern) => (text) => (pattern.test(text) ? text : undefined);
-const split = (text) => text.split(",").map((item) => item.trim()).filter(Boolean);
+const split = (text) =>
+  text
+    .split(",")
+    .map((item) => item.trim())
+    .filter(Boolean);
 
 function tokens(text) {
   const listed = split(text);
@@ -37,7 +42,9 @@ function tokens(text) {
 function secureUrl(text) {
   const url = URL.parse(text);
   const isLocal = url?.protocol === "http:" && LOOPBACK.includes(url.hostname);
-  return (url?.protocol === "https:" || isLocal) && !url.username && !url.password ? url : undefined;
+  return (url?.protocol === "https:" || isLocal) && !url.username && !url.password
+    ? url
+    : undefined;
 }
 
 function origins(text) {

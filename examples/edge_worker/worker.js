@@ -2,7 +2,8 @@
 
 import { InvalidSetting, readSettings } from "./settings.js";
 
-const RELAYED = /^(accept|content-type|mcp-(protocol-version|method|name|param-[\w!#$%&'*+.^`|~-]+))$/;
+const RELAYED =
+  /^(accept|content-type|mcp-(protocol-version|method|name|param-[\w!#$%&'*+.^`|~-]+))$/;
 const RETURNED = /^(content-type|retry-after|www-authenticate)$/;
 const SAFETY = { "Cache-Control": "no-store", "X-Content-Type-Options": "nosniff" };
 
@@ -17,7 +18,9 @@ class Refusal extends Error {
 export default {
   async fetch(request, env) {
     const started = Date.now();
-    let cors = {}, response, reason;
+    let cors = {},
+      response,
+      reason;
     try {
       const settings = readSettings(env);
       cors = corsHeaders(request.headers.get("Origin"), settings);
@@ -30,14 +33,17 @@ export default {
       response.headers.set(name, value);
     }
     const { status } = response;
-    console.log(JSON.stringify({ method: request.method, status, ms: Date.now() - started, reason }));
+    console.log(
+      JSON.stringify({ method: request.method, status, ms: Date.now() - started, reason }),
+    );
     return response;
   },
 };
 
 async function answer(request, settings) {
   if (request.method === "OPTIONS" && request.headers.has("Origin")) return preflight(request);
-  if (request.method !== "POST") throw new Refusal(405, "Only POST is served here.", { Allow: "POST" });
+  if (request.method !== "POST")
+    throw new Refusal(405, "Only POST is served here.", { Allow: "POST" });
   await limitRate(request, settings.limiter);
   await authenticate(request, settings.tokens);
   return relay(request, await readBody(request, settings.maxBodyBytes), settings);
@@ -55,7 +61,10 @@ function corsHeaders(origin, settings) {
 
 function preflight(request) {
   const asked = (request.headers.get("Access-Control-Request-Headers") ?? "").toLowerCase();
-  const allowed = asked.split(",").map((name) => name.trim()).filter((name) => RELAYED.test(name));
+  const allowed = asked
+    .split(",")
+    .map((name) => name.trim())
+    .filter((name) => RELAYED.test(name));
   const headers = {
     "Access-Control-Allow-Methods": "POST",
     "Access-Control-Allow-Headers": ["authorization", ...allowed].join(", "),
@@ -74,7 +83,9 @@ async function limitRate(request, limiter) {
 async function authenticate(request, tokens) {
   const token = /^bearer +(.+)$/i.exec(request.headers.get("Authorization") ?? "")?.[1];
   if (token === undefined) {
-    throw new Refusal(401, "A bearer token is needed.", { "WWW-Authenticate": 'Bearer realm="mcp"' });
+    throw new Refusal(401, "A bearer token is needed.", {
+      "WWW-Authenticate": 'Bearer realm="mcp"',
+    });
   }
   // Digests are of one length, and every one is compared, so the time taken tells nothing.
   const digest = (text) => crypto.subtle.digest("SHA-256", new TextEncoder().encode(text));
@@ -101,9 +112,15 @@ async function readBody(request, limit) {
 async function relay(request, body, settings) {
   const headers = only(RELAYED, request.headers);
   headers.set(settings.secretHeader, settings.secret);
-  if (settings.forwardsAuthorization) headers.set("Authorization", request.headers.get("Authorization"));
+  if (settings.forwardsAuthorization)
+    headers.set("Authorization", request.headers.get("Authorization"));
   // Following a redirect would carry the secret to another host.
-  const reply = await fetch(settings.url, { method: "POST", headers, body, redirect: "manual" }).catch(() => {
+  const reply = await fetch(settings.url, {
+    method: "POST",
+    headers,
+    body,
+    redirect: "manual",
+  }).catch(() => {
     throw new Refusal(502, "The origin cannot be reached.");
   });
   if (reply.status >= 300 && reply.status < 400) {

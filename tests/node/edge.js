@@ -5,7 +5,10 @@ import { Miniflare } from "miniflare";
 
 const [port, compatibilityDate, described] = process.argv.slice(2);
 const modulesRoot = fileURLToPath(new URL("../../examples/edge_worker/", import.meta.url));
-const modules = ["worker.js", "settings.js"].map((name) => ({ type: "ESModule", path: modulesRoot + name }));
+const modules = ["worker.js", "settings.js"].map((name) => ({
+  type: "ESModule",
+  path: modulesRoot + name,
+}));
 const workers = Object.entries(JSON.parse(described)).map(([name, options]) => ({
   name,
   routes: [`${name}.test/*`],
