@@ -4,6 +4,7 @@ import os
 import queue
 import sys
 import threading
+from collections.abc import Callable
 from typing import Any, BinaryIO
 
 from .core.identity import Identity
@@ -21,7 +22,7 @@ _MAX_WAITING = 64
 
 def serve_stdio(server: Server, identity: Identity | None = None) -> None:
     """Serve one client until it closes standard input. Handlers run in turn, on this thread."""
-    Session(server, identity, *claim_standard_streams()).run()
+    Session(server, lambda: identity, *claim_standard_streams()).run()
 
 
 def claim_standard_streams() -> tuple[BinaryIO, BinaryIO]:
@@ -37,11 +38,15 @@ def claim_standard_streams() -> tuple[BinaryIO, BinaryIO]:
 
 class Session:
     def __init__(
-        self, server: Server, identity: Identity | None, source: BinaryIO, sink: BinaryIO
+        self,
+        server: Server,
+        find_caller: Callable[[], Identity | None],
+        source: BinaryIO,
+        sink: BinaryIO,
     ) -> None:
         self._dispatcher = server._parts.dispatcher
         self._hosting = server._parts.hosting
-        self._identity = identity
+        self._find_caller = find_caller
         self._source, self._sink = source, sink
         self._handshake: str | None = None
         self._waiting: queue.Queue[tuple[Any, Channel] | None] = queue.Queue(_MAX_WAITING)
@@ -63,11 +68,11 @@ class Session:
     def _answer(self, message: Any, channel: Channel) -> str | None:
         if isinstance(message, ProtocolError):
             return error_text(None, message)
-        channel.identity = self._identity
         if named_version(message) is None:
             channel.version = self._handshake or self._before_handshake(message)
         channel.notify = lambda notification: self._write(encode(notification))
         with self._hosting.entered():
+            channel.identity = self._find_caller()
             reply = self._dispatcher.answer(message, channel)
         if reply and reply.request and reply.request.method == "initialize" and not reply.error:
             self._handshake = reply.request.revision.version

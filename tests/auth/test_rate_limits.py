@@ -133,3 +133,15 @@ def test_a_tools_limit_is_not_spent_on_a_question_or_a_typing_error(store):
     client = Client(server, answer=bool)
     assert client.call_tool("mail", stray=1).is_error and client.call_tool("mail").structured
     assert "Rate limit" in client.call_tool("mail").text
+
+
+def test_a_late_refund_is_no_credit_in_the_next_window(server, skip_time):
+    @server.tool(rate_limit=RateLimit(1, per=60))
+    def mail(ctx: Context, slowly: bool = False) -> None:
+        if slowly:
+            skip_time(61)
+            ctx.confirm("Send?")
+
+    client = Client(server, answer=bool)
+    client.request("tools/call", {"name": "mail", "arguments": {"slowly": True}})
+    assert [client.call_tool("mail").is_error for _ in range(2)] == [False, True]

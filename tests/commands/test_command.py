@@ -146,7 +146,7 @@ def test_pairs_may_follow_a_flag_and_a_stray_flag_is_refused(command):
 ASKING = """
 from mcp_wsgi import *
 server = Server("test", "1", secret="s" * 32)
-app = WSGIApp(server, authenticator={"ok": Identity("ann")}.get)
+app = WSGIApp(server, authenticator={"ok": Identity("ann"), "wrong": False}.__getitem__)
 
 @server.tool
 def ask(ctx: Context, more: bool = False) -> str:
@@ -162,7 +162,28 @@ def test_a_token_names_the_caller_and_yes_confirms(command, tmp_path):
     assert "--yes approves" in command("call", "app", "ask")[2]
     assert "more than a confirmation" in command("call", "app", "ask", "more=true", "--yes")[2]
     assert "did not accept" in command("list", "app", "--token=wrong")[2]
+    failure = command("list", "app", "--token=hunter2")[2]
+    assert "raised KeyError" in failure and "hunter2" not in failure
     assert "needs a WSGIApp" in command("list", "app:server", "--token=ok")[2]
+
+
+IN_FLASK = """
+import flask
+from mcp_wsgi import *
+from mcp_wsgi.contrib.flask import mcp_blueprint
+server = Server("test", "1")
+endpoint = WSGIApp(server, authenticator=lambda token: flask.g.setdefault("user", Identity(token)))
+flask.Flask("site").register_blueprint(mcp_blueprint(endpoint))
+server.tool(lambda: flask.g.user.id, name="who")
+"""
+
+
+def test_the_authenticator_and_the_call_share_one_flask_context(command, tmp_path):
+    (tmp_path / "app.py").write_text(IN_FLASK)
+    assert command("call", "app", "who", "--token=ann")[1] == "ann\n"
+    line = json.dumps(call("who"))
+    reply = python("-m", "mcp_wsgi", "stdio", "app", "--token=ann", cwd=tmp_path, input=line).stdout
+    assert json.loads(reply)["result"]["content"][0]["text"] == "ann"
 
 
 def test_a_django_project_is_told_to_preload():

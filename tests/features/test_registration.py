@@ -212,3 +212,9 @@ def test_a_handwritten_schema_is_published_as_written_and_enforced(server, clien
     assert client.call_tool("f", count=3.0, sizes=[1.0], other=1).text == "[3, [1]]"
     assert client.call_tool("g", count="3", other=1).structured == {"count": 3, "other": 1}
     assert "count: expected an integer of at least 1" in client.call_tool("f", count=0).text
+
+
+def test_null_under_a_handwritten_schema_means_the_default(server, client):
+    server.tool(add, input_schema=object_schema({"a": {}, "b": {}}, ["a"]))
+    assert client.call_tool("add", a=1, b=None).structured == 2
+    assert "a: expected an integer, got null" in client.call_tool("add", a=None).text

@@ -15,7 +15,7 @@ import orjson
 import pydantic
 import pytest
 import sqlalchemy
-from django.utils.functional import SimpleLazyObject, lazystr
+from django.utils.functional import SimpleLazyObject, lazy, lazystr
 
 from mcp_wsgi import (
     Audio,
@@ -102,6 +102,8 @@ VALUES = [
     ({None: 1, True: 2, 0.5: 3}, dict, {"null": 1, "true": 2, "0.5": 3}),
     (SimpleLazyObject(lambda: {"a": 1}), dict, {"a": 1}),
     ([SimpleLazyObject(lambda: "ab"), lazystr("cd")], list[str], ["ab", "cd"]),
+    (lazy(lambda: [1], list)(), list[int], [1]),
+    (Loose(extra=[0.5, MOMENT.date()]), Loose, {"extra": [0.5, "2026-01-31"]}),
     ((1, "a"), tuple[int, str], [1, "a"]),
     ({3, 1, 2}, set[int], [1, 2, 3]),
     (frozenset([None]), frozenset[None], [None]),
@@ -145,6 +147,9 @@ def test_a_value_is_structured_content_and_the_same_as_text(value, hint, expecte
         {"a": [float("inf")]},
         [{"a": 1.0}] * 9 + [{"a": float("nan")}],
         Decimal("NaN"),
+        Loose(extra=Loose(extra={float("inf")})),
+        lazy(object, object)(),
+        {1: "a", "1": "b"},
         Loose(extra=[{"a": float("nan")}]),
         type("Model1", (), {"__fields__": {}, "__iter__": lambda self: iter([])})(),
         object(),

@@ -301,6 +301,7 @@ class Opaque(pydantic.BaseModel):
         (5, "is not a type"),
         (enum.Flag("Rights", "READ WRITE"), "use a set of an Enum"),
         (pydantic.dataclasses.dataclass(type("Old", (), {})), "use a BaseModel"),
+        (Annotated[list[Annotated[int, pydantic.Field()]], Param(schema={})], "not be enforced"),
         (Nested[int], "two meanings"),
         (Annotated[str, Param(enum=[1])], "values that the type allows"),
         (Annotated[list, Param(items=int)], "must be a JSON Schema"),
@@ -411,22 +412,23 @@ class Patch(pydantic.BaseModel):
     note: str | None = pydantic.Field(None, pattern=r"^\w+$")
 
 
-def test_a_model_sees_an_explicit_null_and_enforces_its_own_pattern():
+def test_a_model_sees_an_explicit_null_and_its_pattern_is_enforced():
     take = Taking(Patch)
     assert take.schema["properties"]["note"] == STRING | {"pattern": r"^\w+$"}
     assert take({"note": None}).model_dump(exclude_unset=True) == {"note": None}
-    assert take({"note": "José"}).note == "José" and "should match" in take({"note": "a b"})
+    assert "matching" in take({"note": "a b"})
 
 
 @pytest.mark.parametrize(
     ("hint", "sent", "expected"),
     [
         (Line, {"sku": "a", "price": None}, Line("a")),
-        (Line, None, None),
+        (Line, None, "expected an object, got null"),
+        (Address | Patch | None, {"note": "a"}, Patch(note="a")),
         (list[Thread], [{"replies": []}], [Thread(replies=[])]),
         (Tree, {"children": []}, {"children": []}),
         (Level, 7, "expected 1, got 7"),
-        (Address, {"city": "Atlantis", "stray": 1}, "we do not deliver there"),
+        (Address, {"city": "Atlantis"}, "we do not deliver there"),
     ],
 )
 def test_under_a_handwritten_schema_the_annotation_still_holds(hint, sent, expected):

@@ -1,15 +1,16 @@
 """Finds the server that a command line names, and the caller that it describes."""
 
-import contextlib
 import importlib
 import importlib.util
 import os
 import sys
 from argparse import Namespace
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 
-from ..auth.authenticator import ANONYMOUS, AccessDenied, IssuerUnavailable
+from ..auth.authenticator import ANONYMOUS, Check
 from ..core.identity import Identity
 from ..core.logs import place_of
 from ..http.app import WSGIApp
@@ -24,19 +25,26 @@ def scoped_identity(options: Namespace) -> Identity:
     return Identity("local", scopes=" ".join(options.scope).replace(",", " ").split())
 
 
-def load_with_caller(options: Namespace) -> tuple[Server, Identity | None]:
+def load_with_caller(options: Namespace) -> tuple[Server, Callable[[], Identity | None]]:
+    """The caller is found late, so that its user belongs to the context of the call."""
     found = load(options)
     if options.token is None:
-        return server_of(found), scoped_identity(options)
+        return server_of(found), partial(scoped_identity, options)
     check = found._gate.check if isinstance(found, WSGIApp) else None
     if check is None or options.scope:
         raise UsageError("--token needs a WSGIApp with an authenticator, and no --scope.")
-    server, identity = server_of(found), None
-    with server._parts.hosting.entered(), contextlib.suppress(AccessDenied, IssuerUnavailable):
-        identity = check(options.token, {})
-    if identity is None:
+    return server_of(found), partial(_owner_of, options.token, check)
+
+
+def _owner_of(token: str, check: Check) -> Identity | None:
+    try:
+        identity = check(token, {})
+    except Exception as error:  # Its text may quote the token.
+        cause = f"{type(error).__name__} at {place_of(error)}"
+        raise UsageError(f"The authenticator raised {cause}.") from None
+    if not isinstance(identity, Identity):
         raise UsageError("The authenticator did not accept the token.")
-    return server, None if identity is ANONYMOUS else identity
+    return None if identity is ANONYMOUS else identity
 
 
 def server_of(found: Server | WSGIApp) -> Server:

@@ -4,6 +4,7 @@ import contextlib
 import json
 import sys
 from argparse import Namespace
+from collections.abc import Iterator
 from typing import Any
 
 from ..core.identity import Identity, missing_scopes
@@ -16,11 +17,19 @@ from ..testing.client import Answer, Client
 from .targets import UsageError, load_with_caller
 
 
-def list_tools(options: Namespace) -> int:
+@contextlib.contextmanager
+def _session(options: Namespace) -> Iterator[tuple[Server, Identity | None]]:
+    """Whatever the application prints meanwhile stays out of our output."""
     with contextlib.redirect_stdout(sys.stderr):
-        server, caller = load_with_caller(options)
-    registered = server._tools.catalogue.entries
-    tools = _client(server, caller).list_tools() if registered else []
+        server, find_caller = load_with_caller(options)
+        with server._parts.hosting.entered():
+            yield server, find_caller()
+
+
+def list_tools(options: Namespace) -> int:
+    with _session(options) as (server, caller):
+        registered = server._tools.catalogue.entries
+        tools = _client(server, caller).list_tools() if registered else []
     if options.json:
         _show(json.dumps(tools, indent=2))
     elif tools:
@@ -32,13 +41,11 @@ def list_tools(options: Namespace) -> int:
 
 
 def call_tool(options: Namespace) -> int:
-    with contextlib.redirect_stdout(sys.stderr):
-        server, caller = load_with_caller(options)
+    with _session(options) as (server, caller):
         arguments = _arguments(server, options.name, options.arguments)
         client = _client(server, caller, _agree if options.yes else None)
         try:
-            with server._parts.hosting.entered():
-                result = client.call_tool(options.name, arguments)
+            result = client.call_tool(options.name, arguments)
         except ProtocolError as error:
             raise UsageError(f"{error}{_remedy(error, server, caller, options.name)}") from None
     if options.json:

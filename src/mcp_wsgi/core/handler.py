@@ -12,7 +12,14 @@ from ..protocol.wire import clone
 from ..schema import hints
 from ..schema.docstrings import parse_docstring
 from ..schema.hints import NO_DEFAULT, Field
-from ..schema.shape import Shape, Unsupported, handwritten_loader, record_loader, written_schema
+from ..schema.shape import (
+    Loader,
+    Shape,
+    Unsupported,
+    handwritten_loader,
+    record_loader,
+    written_schema,
+)
 from ..schema.types import Shapes
 from ..schema.validator import Validator
 from .context import Context
@@ -98,12 +105,7 @@ class Handler:
                 raise Unsupported(
                     f"parameter {parameter.name!r}: require it in input_schema, or give a default"
                 )
-        convert = record_loader(
-            {
-                parameter.name: handwritten_loader(shapes.or_json(self._hint_or_any(parameter)))
-                for parameter in self.parameters
-            }
-        )
+        convert = record_loader({p.name: self._converter(shapes, p) for p in self.parameters})
 
         def load(arguments: dict[str, Any]) -> Any:
             if self._extra is None:  # An open schema may admit what the function cannot take.
@@ -111,6 +113,10 @@ class Handler:
             return self._unreserved(convert(validator.with_whole_numbers(arguments)))
 
         return Shape(schema, load)
+
+    def _converter(self, shapes: Shapes, parameter: inspect.Parameter) -> Loader:
+        default = () if parameter.default is NO_DEFAULT else (parameter.default,)
+        return handwritten_loader(shapes.or_json(self._hint_or_any(parameter)), *default)
 
     def _unreserved(self, arguments: dict[str, Any]) -> dict[str, Any]:
         return {name: value for name, value in arguments.items() if name not in self._fixed}

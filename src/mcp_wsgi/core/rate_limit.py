@@ -51,18 +51,21 @@ class Limiter:
 
     def wait(self, channel: Channel, calls: int = 1, purpose: str = "") -> int:
         """Count the calls. Returns 0 if they may go ahead, or the seconds until they might."""
-        caller = caller_key(channel.identity) or channel.address()
-        key = digest([self._subject, purpose, caller])
-        try:
-            count, remaining = self._store.add(key, calls, self.rule.per)
-        except Exception as error:
-            # No traceback: a store's message may hold its address and password.
-            log_failure("the counter store", error, with_traceback=False)
-            if self.rule._when_down == "allow":
-                return 0
-            raise CountersUnavailable from None
+        count, remaining = self._add(channel, calls, purpose)
         return 0 if count <= self.rule.limit else max(1, math.ceil(remaining))
 
     def refund(self, channel: Channel) -> None:
         with contextlib.suppress(CountersUnavailable):
-            self.wait(channel, -1)
+            if self._add(channel, -1)[0] < 0:  # The window in which it was counted has ended.
+                self._add(channel, 1)
+
+    def _add(self, channel: Channel, calls: int, purpose: str = "") -> tuple[int, float]:
+        key = digest([self._subject, purpose, caller_key(channel.identity) or channel.address()])
+        try:
+            return self._store.add(key, calls, self.rule.per)
+        except Exception as error:
+            # No traceback: a store's message may hold its address and password.
+            log_failure("the counter store", error, with_traceback=False)
+            if self.rule._when_down == "allow":
+                return 0, 0
+            raise CountersUnavailable from None

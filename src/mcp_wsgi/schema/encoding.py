@@ -43,7 +43,7 @@ class Encoder:
             if base in self._taught:
                 return self._taught[base]
             # Known here, since Django's lazy text would otherwise pass for a list of letters.
-            if (base.__module__, base.__name__) == ("django.utils.functional", "Promise"):
+            if base.__module__ == "django.utils.functional" and hasattr(kind, "casefold"):
                 return str
         return None
 
@@ -51,12 +51,15 @@ class Encoder:
         """The value in JSON's own types and no others. It may share parts with the value."""
         kind: Any = type(value)
         if kind is dict:
-            return {
+            members = {
                 key if type(key) is str else self._key(key): (
                     item if type(item) in _ALWAYS_PLAIN else self.plain(item)
                 )
                 for key, item in value.items()
             }
+            if len(members) < len(value):
+                raise ValueError("Two keys of a dict are the same in JSON.")
+            return members
         if kind is float:
             if not math.isfinite(value):
                 raise ValueError(f"{value} cannot be sent as JSON.")

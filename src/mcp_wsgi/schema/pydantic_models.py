@@ -1,13 +1,15 @@
 """Pydantic models, through their own methods. Their schemas are rewritten to our portable form."""
 
 import math
+from collections import deque
 from typing import Any
 
 from ..protocol.errors import clip
 from ..protocol.wire import JSONObject, encode, to_bytes
 from .shape import Invalid, Loader, Shape, Unsupported, choice_schema, tuple_keywords
-from .vocabulary import FOREIGN_PATTERN, FORMS, QUIET_NULL, map_subschemas
+from .vocabulary import FORMS, QUIET_NULL, map_subschemas
 
+_SCALARS = frozenset({str, int, float, bool, type(None)})
 _DROPPED = ("$defs", "$ref", "const", "title")
 
 
@@ -16,15 +18,19 @@ def is_model(kind: type) -> bool:
 
 
 def dump_model(model: Any) -> Any:
-    _refuse_non_finite(model.model_dump())  # In an untyped field, JSON mode would make it null.
+    _refuse_non_finite(model)  # In an untyped field, the dump would make it null.
     return model.model_dump(mode="json", by_alias=True)
 
 
 def _refuse_non_finite(value: Any) -> None:
     if type(value) is float and not math.isfinite(value):
         raise ValueError(f"{value} cannot be sent as JSON.")
-    if type(value) in (dict, list, tuple):
-        for item in value.values() if type(value) is dict else value:
+    if type(value) in _SCALARS:
+        return
+    if is_model(type(value)):
+        value = dict(value.__dict__, **(value.__pydantic_extra__ or {}))
+    if isinstance(value, (dict, list, tuple, set, frozenset, deque)):
+        for item in value.values() if isinstance(value, dict) else value:
             _refuse_non_finite(item)
 
 
@@ -78,8 +84,6 @@ def _tidied(schema: JSONObject, output: bool) -> JSONObject:
         schema = {k: v for k, v in schema.items() if k not in ("format", "pattern")}
     elif "properties" in schema:
         schema.setdefault("additionalProperties", False)
-    if "pattern" in schema:
-        schema[FOREIGN_PATTERN] = schema.pop("pattern")
     if schema.get("default", ...) is None:
         del schema["default"]
         if not output and "anyOf" in schema:

@@ -22,6 +22,10 @@ class Unsupported(Exception):
     """A type or option that cannot be published. The message gives the remedy."""
 
 
+class Unenforced(Unsupported):
+    """A constraint that would be ignored. Not even a hand-written schema excuses that."""
+
+
 class Invalid(Exception):
     """Arguments that cannot be used, with each problem and its place."""
 
@@ -80,13 +84,13 @@ def union(shapes: Sequence[Shape]) -> Shape:
     return Shape({"anyOf": [shape.schema for shape in shapes]}, load, hashable)
 
 
-def handwritten_loader(shape: Shape) -> Loader:
-    """What a hand-written schema has admitted must also fit the annotation, unless it is null."""
+def handwritten_loader(shape: Shape, *default: Any) -> Loader:
+    """What a hand-written schema has admitted must also fit the annotation."""
     validator, convert = Validator(shape.schema), shape.load
 
     def load(value: Any) -> Any:
-        if value is None:
-            return None
+        if value is None and default and not validator.accepts(None):
+            return default[0]
         value = validator.repaired(value, unquote=False)
         if not validator.accepts(value):
             raise Invalid(((), text) for text in validator.problems(value))

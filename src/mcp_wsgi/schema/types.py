@@ -18,6 +18,7 @@ from .scalars import INPUT_SCALARS, OUTPUT_SCALARS, choices
 from .shape import (
     ANYTHING,
     Shape,
+    Unenforced,
     Unsupported,
     handwritten_loader,
     items_loader,
@@ -48,7 +49,7 @@ class Shapes(NamedTuple):
 
     encoder: Encoder
     output: bool = False
-    # Under a hand-written schema only the loader matters.
+    # Under a hand-written schema, a model need not have a schema that we could publish.
     handwritten: bool = False
     enclosing: tuple[Any, ...] = ()
     variables: abc.Mapping[Any, Shape] = types.MappingProxyType({})
@@ -86,7 +87,7 @@ class Shapes(NamedTuple):
             try:
                 shapes[field.name] = self._field(field)
             except Unsupported as error:
-                raise Unsupported(f"{field.name!r}: {error}") from None
+                raise type(error)(f"{field.name!r}: {error}") from None
             if field.required:
                 required.append(field.name)
         loaders = {name: shape.load for name, shape in shapes.items()}
@@ -106,7 +107,7 @@ class Shapes(NamedTuple):
             shape = shape.described(description=field.description)
         default = field.default
         if isinstance(default, Param) or type(default).__name__ == "FieldInfo":
-            raise Unsupported("that default would not be enforced; use Annotated[T, Param(...)]")
+            raise Unenforced("that default would not be enforced; use Annotated[T, Param(...)]")
         if default is None:
             # Null means no more than omission here, and some clients dislike a union.
             shape = nullable(shape)
@@ -136,11 +137,7 @@ class Shapes(NamedTuple):
         if issubclass(kind, enum.Enum):
             return choices(kind)
         if is_model(kind):
-            return (
-                Shape({}, model_loader(kind))
-                if self.handwritten
-                else model_shape(kind, self.output)
-            )
+            return self._model(kind)
         if hasattr(kind, "__pydantic_validator__") and not self.output:
             raise Unsupported("use a BaseModel or a plain dataclass, not a pydantic dataclass")
         if hints.is_record(kind):
@@ -174,6 +171,14 @@ class Shapes(NamedTuple):
             f"or register @server.encoder({kind.__qualname__}) first"
         )
 
+    def _model(self, kind: type) -> Shape:
+        try:
+            return model_shape(kind, self.output)
+        except Unsupported:
+            if not self.handwritten:
+                raise
+            return Shape({"type": "object"}, model_loader(kind))
+
     def _mapping(self, key: Any, value: Any) -> Shape:
         if not self.output and (key is not Any and self.of(key).schema != {"type": "string"}):
             raise Unsupported("the keys of a JSON object are strings; use dict[str, ...]")
@@ -192,7 +197,7 @@ class Shapes(NamedTuple):
         params = [Param(description=note) if isinstance(note, str) else note for note in notes]
         for note in params:
             if type(note).__module__.startswith(("pydantic", "annotated_types", "msgspec")):
-                raise Unsupported(f"{type(note).__name__} would not be enforced; use Param(...)")
+                raise Unenforced(f"{type(note).__name__} would not be enforced; use Param(...)")
         params = [param for param in params if isinstance(param, Param)]
         replacing = [param.schema for param in params if param.schema is not None]
         shape = (
@@ -212,6 +217,8 @@ class Shapes(NamedTuple):
         """Beside a hand-written schema, a type that we do not know stands for plain JSON."""
         try:
             return self._replace(handwritten=True).of(hint)
+        except Unenforced:
+            raise
         except Unsupported:
             return ANYTHING
 

@@ -37,8 +37,6 @@ class Refinement(NamedTuple):
 REFINEMENT = "x-mcp-wsgi-refinement"
 # Marks a union whose null branch is enforced and not published.
 QUIET_NULL = "x-mcp-wsgi-quiet-null"
-# A pattern that is published, and that its pydantic model enforces in its own dialect.
-FOREIGN_PATTERN = "x-mcp-wsgi-foreign-pattern"
 
 
 class Form(NamedTuple):
@@ -128,9 +126,7 @@ def published(schema: Any) -> Any:
     """The schema as clients see it."""
     if type(schema) is not dict:
         return schema
-    shown = {"pattern" if k == FOREIGN_PATTERN else k: v for k, v in schema.items()}
-    shown.pop(REFINEMENT, None)
-    shown = map_subschemas(shown, published)
+    shown = map_subschemas({k: v for k, v in schema.items() if k != REFINEMENT}, published)
     if shown.pop(QUIET_NULL, False):
         branches = [branch for branch in shown.pop("anyOf") if branch != {"type": "null"}]
         return (branches[0] if len(branches) == 1 else {"anyOf": branches}) | shown
