@@ -7,6 +7,7 @@ from mcp_wsgi import Context, WSGIApp, streaming
 from mcp_wsgi.testing import Client
 from tests.support.frameworks import in_django, in_flask
 from tests.support.messages import VERSIONS, call
+from tests.support.transactions import record_transactions
 from tests.support.web import post
 
 WORK = call("work", meta={"progressToken": "t"})
@@ -14,17 +15,7 @@ WORK = call("work", meta={"progressToken": "t"})
 
 @pytest.fixture
 def steps(server):
-    steps = []
-
-    @server.around
-    @contextlib.contextmanager
-    def transaction():
-        try:
-            yield
-        except Exception:
-            steps.append("rollback")
-            raise
-        steps.append("commit")
+    steps = record_transactions(server)
 
     @server.tool
     def work(ctx: Context) -> str:

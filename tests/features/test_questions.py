@@ -9,6 +9,7 @@ import pytest
 from mcp_wsgi import Context, Identity, MemoryCounters, Param, Server, ToolError
 from mcp_wsgi.testing import Client
 from tests.support.messages import OLDER, SECRET, answer, request
+from tests.support.transactions import record_transactions
 
 ANN = Identity("ann")
 CAN_ASK = {"elicitation": {}}
@@ -166,17 +167,7 @@ def test_a_handler_can_test_first(server):
 
 @pytest.mark.parametrize("swallowed", [Exception, BaseException])
 def test_the_pause_cannot_be_swallowed_and_rolls_back(server, swallowed):
-    endings = []
-
-    @server.around
-    @contextlib.contextmanager
-    def transaction():
-        try:
-            yield
-        except Exception:
-            endings.append("rollback")
-            raise
-        endings.append("commit")
+    endings = record_transactions(server)
 
     @server.tool
     async def careless(ctx: Context) -> str:

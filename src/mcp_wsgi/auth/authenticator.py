@@ -32,6 +32,10 @@ AnyAuthenticator = Authenticator | Callable[[str], Identity | None]
 Check = Callable[[str | None, Environ], Identity | None]
 
 
+def environ_key(header: str) -> str:
+    return "HTTP_" + header.upper().replace("-", "_")
+
+
 def as_check(authenticator: AnyAuthenticator) -> Check:
     if isinstance(authenticator, Authenticator):
         return authenticator.authenticate

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from ..core.digests import fingerprint, matches
 from ..core.identity import Identity
 from ..protocol.errors import ConfigurationError
-from .authenticator import ANONYMOUS, AccessDenied, Environ
+from .authenticator import ANONYMOUS, AccessDenied, Environ, environ_key
 
 MIN_TOKEN_LENGTH = 16
 MIN_SHARED_SECRET_LENGTH = 32
@@ -55,7 +55,7 @@ class SharedSecret:
         self._known = [_vetted(each, "secret", MIN_SHARED_SECRET_LENGTH) for each in listed]
         if not re.fullmatch("[A-Za-z0-9-]+", header):
             raise ConfigurationError("A header's name may hold letters, digits and hyphens.")
-        self._key = "HTTP_" + header.upper().replace("-", "_")
+        self._key = environ_key(header)
         self._identity = identity
 
     def authenticate(self, token: str | None, environ: Environ) -> Identity:

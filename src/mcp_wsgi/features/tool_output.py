@@ -44,8 +44,6 @@ class Output:
         if isinstance(value, ToolResult):
             return self._spelled_out(value, revision)
         if self._validator is None:
-            if isinstance(value, str):
-                return text_result(quote(self._encoder.plain(value)))
             if value is None:
                 return self._spelled_out(ToolResult(), revision)
             if isinstance(value, ContentBlock):
@@ -54,7 +52,7 @@ class Output:
                 return self._spelled_out(ToolResult(*value), revision)
         plain = self._encoder.plain(value)
         if type(plain) is str and self.schema is None:
-            return text_result(quote(plain))  # Such as a lazy translation.
+            return text_result(quote(plain))
         encoded, structured = self._structured(plain, revision)
         return text_result(self._encoder.quote(encoded), structured)
 

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ..auth.authenticator import Environ
+from ..auth.authenticator import Environ, environ_key
 from ..core.request import Channel, Request
 from ..protocol.wire import JSONObject, encode, to_bytes
 from ..schema.mirrored import Mirrored
-from .mirroring import NAME_MEMBERS, compare, environ_key, mismatch
+from .mirroring import NAME_MEMBERS, compare, mismatch
 from .streams import EventStream
 
 

@@ -19,10 +19,6 @@ _PLAIN = re.compile(r"[\t -~]*")
 _WHOLE_NUMBER = re.compile(r"([+-]?[0-9]{1,600})(\.0+)?")
 
 
-def environ_key(header: str) -> str:
-    return "HTTP_" + header.upper().replace("-", "_")
-
-
 def header_value(value: Any) -> str:
     """How a client spells a value."""
     text = str(value).lower() if type(value) is bool else str(value)

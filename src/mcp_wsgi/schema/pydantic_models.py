@@ -7,6 +7,7 @@ from typing import Any
 from ..protocol.errors import clip
 from ..protocol.wire import JSONObject, encode, to_bytes
 from .shape import Invalid, Loader, Shape, Unsupported, choice_schema, tuple_keywords
+from .validator import MAX_PROBLEMS
 from .vocabulary import FORMS, QUIET_NULL, map_subschemas
 
 _SCALARS = frozenset({str, int, float, bool, type(None)})
@@ -40,7 +41,7 @@ def model_loader(model: Any) -> Loader:
             # As JSON, so that a strict model takes dates and tuples in their JSON form.
             return model.model_validate_json(to_bytes(encode(value)))
         except ValueError as error:
-            found = error.errors()[:50]  # type: ignore[attr-defined]
+            found = error.errors()[:MAX_PROBLEMS]  # type: ignore[attr-defined]
             raise Invalid((item["loc"], clip(item["msg"], 300)) for item in found) from None
 
     return load

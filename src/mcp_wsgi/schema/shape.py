@@ -46,8 +46,7 @@ class Shape(NamedTuple):
     positional: tuple[Mapping[str, Loader | None], type] | None = None
 
     def described(self, **members: Any) -> "Shape":
-        inner = self.not_null and self.not_null.described(**members)
-        return self._replace(schema=self.schema | present(**members), not_null=inner)
+        return self._replace(schema=self.schema | present(**members))
 
 
 ANYTHING = Shape({}, clone, hashable=False)
@@ -89,11 +88,12 @@ def handwritten_loader(shape: Shape, *default: Any) -> Loader:
     validator, convert = Validator(shape.schema), shape.load
 
     def load(value: Any) -> Any:
-        if value is None and default and not validator.accepts(None):
-            return default[0]
-        value = validator.repaired(value, unquote=False)
         if not validator.accepts(value):
-            raise Invalid(((), text) for text in validator.problems(value))
+            if value is None and default:
+                return default[0]
+            value = validator.repaired(value, unquote=False)
+            if problems := validator.problems(value):
+                raise Invalid(((), text) for text in problems)
         return value if convert is None else convert(value)
 
     return load

@@ -17,6 +17,7 @@ from .pydantic_models import is_model, model_loader, model_shape
 from .scalars import INPUT_SCALARS, OUTPUT_SCALARS, choices
 from .shape import (
     ANYTHING,
+    Loader,
     Shape,
     Unenforced,
     Unsupported,
@@ -111,11 +112,7 @@ class Shapes(NamedTuple):
         if default is None:
             # Null means no more than omission here, and some clients dislike a union.
             shape = nullable(shape)
-            return (
-                shape._replace(schema=shape.schema | {QUIET_NULL: True})
-                if shape.not_null
-                else shape
-            )
+            return shape.described(**{QUIET_NULL: True}) if shape.not_null else shape
         # Reading a queryset or an iterator would change something.
         is_lazy = isinstance(default, abc.Iterable) and not isinstance(default, _EAGER)
         if default is not NO_DEFAULT and not is_lazy:
@@ -242,11 +239,12 @@ class Shapes(NamedTuple):
 
 def _array(item: Shape, build: type, output: bool) -> Shape:
     schema: dict[str, Any] = {"type": "array", "items": item.schema}
+    gather: Loader = build
     if build in (set, frozenset) and not output:
         if not item.hashable:
             raise Unsupported("the items of this set cannot be hashed; use a list")
         schema["uniqueItems"] = True
-    gather = set_loader(build) if "uniqueItems" in schema else build
+        gather = set_loader(build)
     load = gather if item.load is None else items_loader(repeat(item.load), gather)
     if item.positional is not None and build is list:
         load = table_loader(*item.positional, load)

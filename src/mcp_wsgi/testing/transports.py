@@ -8,8 +8,8 @@ from wsgiref.types import WSGIApplication
 from wsgiref.util import setup_testing_defaults
 from wsgiref.validate import validator
 
+from ..auth.authenticator import environ_key
 from ..core.request import Notify
-from ..http.mirroring import environ_key
 from ..protocol.errors import INTERNAL_ERROR, ProtocolError
 from ..protocol.wire import JSONObject
 
