@@ -27,9 +27,9 @@ NOT_CONSTRUCTED = ["AuditRecord", "ContentBlock", "CallResult", "Context", "Faul
 NOT_CONSTRUCTED += ["Reply"]
 INTRODUCTION = """# Reference
 
-Every public name, with its options. These keep working from one release to the next; anything else
-in the package may change. [`generate.py`](generate.py) writes this page from the docstrings. The
-flags of `mcp-wsgi` are on [the command's page](../command_line).
+Every name that is meant for you, with its options. These keep working from one release to the next,
+and anything else in the package may change. [`generate.py`](generate.py) writes this page from the
+docstrings. The flags of `mcp-wsgi` are on [the command's page](../command_line).
 """
 
 
@@ -78,8 +78,7 @@ def describe_class(name: str, kind: Any) -> Iterator[str]:
     if plain := [f"`{each}`" for each in names if each not in notes and each[0] != "_"]:
         yield f"Attributes: {', '.join(plain)}."
     yield from (f"**`{name}.{attribute}`**\n{note}" for attribute, note in notes.items())
-    inherited = vars(kind.__base__) if name == "Context" else {}
-    for member in {**vars(kind), **inherited}:
+    for member in vars(kind):  # What a class inherits is the library's own business.
         found = getattr(kind, member, None)
         if member[0] != "_" and is_ours(found) and not isinstance(found, enum.Enum | type):
             called = signature(found) if callable(found) else ""

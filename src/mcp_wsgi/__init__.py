@@ -1,5 +1,9 @@
 """A Model Context Protocol server inside the WSGI app that you already run."""
 
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from .access import ANONYMOUS, Identity, RateLimit
 from .auth.authenticator import (
     AccessDenied,
     Authenticator,
@@ -7,14 +11,10 @@ from .auth.authenticator import (
     RequireAll,
     RequireAny,
 )
-from .auth.introspection import TokenIntrospection
 from .auth.protected_resource import ProtectedResource
-from .auth.static import BearerTokens, SharedSecret
-from .engine import ANONYMOUS, AuditRecord, Channel, Context, Identity, Integration, RateLimit
-from .features.marks import prompt, resource, tool
-from .features.tools.result import ToolResult
-from .http.app import WSGIApp
-from .http.mounting import mount
+from .engine import AuditRecord, Channel, Context, Integration
+from .features.tools.output import ToolResult
+from .http.app import WSGIApp, mount
 from .http.responses import Response
 from .http.streams import streaming
 from .protocol import (
@@ -32,11 +32,33 @@ from .protocol import (
     Text,
     ToolError,
 )
+from .registry import prompt, resource, tool
 from .server import Server
 from .signatures import Param
-from .stores.counters import CounterStore, MemoryCounters, SQLiteCounters
+from .stores.counters import CounterStore, MemoryCounters
+
+# Most servers use none of these, so each is imported when it is first asked for.
+_LATE = {
+    "BearerTokens": ".auth.static",
+    "SharedSecret": ".auth.static",
+    "SQLiteCounters": ".stores.sqlite",
+    "TokenIntrospection": ".auth.introspection",
+}
+
+if TYPE_CHECKING:
+    from .auth.introspection import TokenIntrospection
+    from .auth.static import BearerTokens, SharedSecret
+    from .stores.sqlite import SQLiteCounters
+else:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _LATE:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(importlib.import_module(_LATE[name], __name__), name)
+
 
 __version__ = "0.1.0"
+
 
 __all__ = [
     "ANONYMOUS",

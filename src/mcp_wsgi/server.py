@@ -1,7 +1,7 @@
 """`Server`: where an application registers what it offers, and the one door for messages.
 
-This file does little itself. It checks options, builds the engine, and hands each registration to
-the registry of features.
+This file does little itself. It checks options, builds the engine, and names the feature that
+serves each decorator. A feature is imported only there, when it is first used.
 """
 
 import inspect
@@ -12,33 +12,24 @@ from contextlib import AbstractContextManager
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, TypeVar, Unpack, overload
 
+from .access import Identity, ScopeHierarchy, Secrets, Signer
+from .encoding import Encoder
 from .engine import (
+    DEFAULT_QUESTION_TTL,
     AuditRecord,
     Call,
     Channel,
     Engine,
-    Executor,
-    Identity,
+    Hooks,
     Integration,
+    Integrations,
     Notify,
     Questions,
-    ScopeHierarchy,
-    Secrets,
     Settings,
-    Signer,
     Translator,
 )
-from .features.lifecycle import Lifecycle
-from .features.marks import marked_in
-from .features.options import (
-    MethodOptions,
-    PageOptions,
-    PromptOptions,
-    ResourceOptions,
-    ToolOptions,
-)
-from .features.registry import Registry, prefixed
-from .features.server_options import check_server_options
+from .features.discovery import Discovery
+from .features.tools.tool import Tool, tools_of
 from .protocol import (
     DEFAULT_VERSIONS,
     LATEST,
@@ -51,16 +42,28 @@ from .protocol import (
     clone,
     describe_icons,
     encoded_id,
-    present,
     reread,
+    without_none,
 )
-from .signatures import Encoder
+from .registry import (
+    MethodOptions,
+    PageOptions,
+    PromptOptions,
+    Registry,
+    ResourceOptions,
+    ToolOptions,
+    check_server_options,
+    marked_in,
+    prefixed,
+)
 from .stores.counters import CounterStore
 from .stores.records import TaskStore
 
 if TYPE_CHECKING:
-    from .features.subscriptions.settings import Subscriptions
-    from .features.tasks.settings import Tasks
+    from .features.tasks.runners import Tasks
+    from .subscriptions import Subscriptions
+
+DEFAULT_FILE = "mcp-tasks.sqlite3"
 
 F = TypeVar("F", bound=Callable[..., Any])
 A = TypeVar("A", bound=Callable[..., AbstractContextManager[Any]])
@@ -89,7 +92,9 @@ class Server:
             the first secret signs, and all of them verify.
         question_ttl: How many seconds the user has to answer a question.
         counters: Where rate limits and single-use confirmations are counted.
-        tasks: Where tasks are kept and run. Its store also keeps open questions and approvals.
+        store: What the workers share: tasks, sessions, open questions and approvals. By default it
+            is the file `mcp-tasks.sqlite3` in the working directory, made when it is first needed.
+        tasks: How tasks are run, and for how long they are kept.
         log_tracebacks: If false, a crash is logged by its class, file and line only.
         json_encoder: A faster function from plain values to JSON bytes, such as `orjson.dumps`.
         approval_url: The public URL of your approval page, to which `ctx.confirm` sends the users
@@ -126,8 +131,9 @@ class Server:
         step_up: bool = False,
         implied_scopes: Mapping[str, Iterable[str]] | None = None,
         secret: Secrets | None = None,
-        question_ttl: float = 600,
+        question_ttl: float = DEFAULT_QUESTION_TTL,
         counters: CounterStore | None = None,
+        store: TaskStore | None = None,
         tasks: "Tasks | None" = None,
         log_tracebacks: bool = True,
         json_encoder: Callable[[Any], bytes] | None = None,
@@ -151,41 +157,48 @@ class Server:
             signer=None if secret is None else Signer(secret, name),
             question_ttl=question_ttl,
             counters=counters,
-            records=lambda: self.records,
+            store=lambda: self.store,
             approval_url=approval_url,
             log_tracebacks=log_tracebacks,
             encoder=Encoder(json_encoder),
+            tasks=tasks,
+            subscriptions=subscriptions,
+            start_questions=_start_questions,
+            hooks=(Hooks(),),
+            integration=Integrations(),
         )
-        brief = present(name=name, version=version, title=title and str(title))
-        about = present(description=description and str(description), websiteUrl=website_url)
-        info = brief | about | present(icons=describe_icons(icons))
+        brief = without_none(name=name, version=version, title=title and str(title))
+        about = without_none(description=description and str(description), websiteUrl=website_url)
+        info = brief | about | without_none(icons=describe_icons(icons))
         # Icons can be whole images, which every result should not have to carry.
         writer = ResultWriter(settings.encoder.plain(dict(meta or {})), {SERVER_KEY: brief})
-        executor = Executor(settings, self._start_questions)
-        settings.encoder.parameter_type = executor.integration.parameter_type
-        self._engine = Engine(settings, Negotiator(versions), executor, writer)
-        self._engine.offer(settings.encoder.plain(capabilities or {}), {})
-        Lifecycle(self._engine, info, str(instructions) if instructions else None)
+        # The library's own transports reach the engine through this. It is no part of the API.
+        self.engine = Engine(settings, Negotiator(versions), writer)
+        settings.encoder.parameter_type = self.engine.integration.parameter_type
+        self.engine.offer(settings.encoder.plain(capabilities or {}), {})
+        Discovery(self.engine, info, str(instructions) if instructions else None)
         if subscriptions is not None:
-            from .features.subscriptions.methods import Listeners
+            from .features.sessions.listeners import Listeners
 
-            self._listeners = Listeners(self._engine)
-        self._registry = Registry(self._engine, tasks)
-        self._tools = self._registry.tools
-        self.name, self.version, self.versions = name, version, (*self._engine.negotiator.served,)
+            self.engine.feature(Listeners)
+        self.name, self.version, self.versions = name, version, (*self.engine.negotiator.served,)
         self.counters, self.log_tracebacks = counters, log_tracebacks
-        self.integration = executor.integration
-        # For the HTTP layer, which signs session ids and keeps the questions of older clients.
-        self.signer, self.question_ttl = settings.signer, question_ttl
-        self.approval_url, self.subscriptions = approval_url, subscriptions
+        self.integration = self.engine.integration
+        self._registry, self._hooks = Registry(self.engine), settings.hooks[0]
+        self._store = tasks.store if store is None and tasks else store
         self._included_in: list[Server] = []
-        given = present(tasks=tasks, implied_scopes=implied_scopes, approval_url=approval_url)
-        self._whole_server_options = {*given, *present(subscriptions=subscriptions, secret=secret)}
+        given = without_none(tasks=tasks, implied_scopes=implied_scopes, approval_url=approval_url)
+        given |= without_none(subscriptions=subscriptions, secret=secret, store=store)
+        self._whole_server_options = set(given)
 
     @property
-    def records(self) -> TaskStore:
-        """The store of `tasks`, which also holds open questions and approvals."""
-        return self._registry.task_settings.store
+    def store(self) -> TaskStore:
+        """What the workers share: tasks, sessions, open questions and approvals."""
+        if self._store is None:
+            from .stores.sqlite import SQLiteTaskStore
+
+            self._store = SQLiteTaskStore(DEFAULT_FILE)
+        return self._store
 
     def handle(
         self,
@@ -218,32 +231,32 @@ class Server:
         Unlike `handle`, it returns the encoded response with the kind of any fault, and it trusts
         that `message` is freshly decoded JSON, with finite numbers and at most 64 levels.
         """
-        return self._engine.exchange(message, channel)
+        return self.engine.exchange(message, channel)
 
     def missing_scopes(self, message: Any, identity: Identity | None) -> list[str]:
         """The scopes that this caller lacks for a message.
 
         Returns an empty list for a `private` tool, so that its existence is not revealed.
         """
-        return sorted(self._engine.scopes_for(message, identity)[1])
+        return sorted(self.engine.scopes_for(message, identity)[1])
 
     def check(self) -> None:
         """Raise for a mistake that shows only once all is registered, such as a missing page.
 
         `WSGIApp` and the command call this. Without it, the first message would fail.
         """
-        self._engine.check()
+        self.engine.check()
 
     def describe_tools(self) -> list[dict[str, Any]]:
         """Every tool as `tools/list` shows it, whoever may see it.
 
         Each also has its `scopes`, its `function`, and any `when` and `rate_limit`.
         """
-        tools = sorted(self._tools.catalogue.entries.items())
+        tools = sorted(self.engine.feature(tools_of).entries.items())
         return [
             clone(tool.describe(LATEST))
-            | present(scopes=sorted(tool.scopes), function=tool.handler.function)
-            | present(when=tool.when, rate_limit=tool.options.get("rate_limit"))
+            | without_none(scopes=sorted(tool.scopes), function=tool.handler.function)
+            | without_none(when=tool.when, rate_limit=tool.options.get("rate_limit"))
             for _, tool in tools
         ]
 
@@ -271,7 +284,7 @@ class Server:
             ui_only: Only a page may call it, and the model is not told of it. The client enforces
                 that, so it is no substitute for `scopes`.
         """
-        register = self._registry.decorator("tool", "", options)
+        register = self._registry.decorator(_kind_of_tool(options), "", options)
         return register if function is None else register(function)
 
     def include(self, holder: object, prefix: str = "") -> None:
@@ -285,7 +298,6 @@ class Server:
         if not isinstance(prefix, str) or holder is self:
             raise ConfigurationError("include takes something else to include, and text as prefix.")
         if isinstance(holder, Server):
-            self._engine.executor.integration.adopt(holder._engine.executor.integration)
             self._registry.take_over(holder._registry, prefix)
             holder._included_in.append(self)
             for option in sorted(holder._whole_server_options - self._whole_server_options):
@@ -296,7 +308,8 @@ class Server:
         if not marked:
             raise ConfigurationError(f"Nothing in {holder!r} is marked with @tool or its like.")
         for function, (kind, uri, options) in marked:
-            self._registry.decorator(kind, uri, prefixed(options, function, prefix))(function)
+            decorator = getattr(self, kind)
+            decorator(*filter(None, [uri]), **prefixed(options, function, prefix))(function)
 
     def resource(self, uri: str, **options: Unpack[ResourceOptions]) -> Callable[[F], F]:
         """Register a function as the data at a URI, or at a template such as `shop://items/{id}`.
@@ -313,7 +326,9 @@ class Server:
         """
         if not isinstance(uri, str):
             raise ConfigurationError('A resource needs its URI: @server.resource("shop://about").')
-        return self._registry.decorator("resource", uri, options)
+        from .features.resources.methods import Resource
+
+        return self._registry.decorator(Resource, uri, options)
 
     def ui(self, uri: str, /, **options: Unpack[PageOptions]) -> Callable[[F], F]:
         """Register a function that returns the HTML of an MCP Apps page, such as `ui://shop/chart`.
@@ -329,7 +344,9 @@ class Server:
         """
         if not isinstance(uri, str):
             raise ConfigurationError('A page needs its URI: @server.ui("ui://shop/chart").')
-        return self._registry.decorator("ui", uri, options)
+        from .features.apps import Page
+
+        return self._registry.decorator(Page, uri, options)
 
     @overload
     def prompt(self, function: F, /, **options: Unpack[PromptOptions]) -> F: ...
@@ -342,7 +359,9 @@ class Server:
             name, title, description, icons, scopes, private, when, meta: As for a tool.
             complete: For each argument, a function from what has been typed to suggestions.
         """
-        register = self._registry.decorator("prompt", "", options)
+        from .features.prompts import Prompt
+
+        register = self._registry.decorator(Prompt, "", options)
         return register if function is None else register(function)
 
     def method(self, name: str, /, **options: Unpack[MethodOptions]) -> Callable[[F], F]:
@@ -355,13 +374,15 @@ class Server:
             extension: The extension to advertise it under. By default it is the method's name.
             scopes, private, when, rate_limit: As for a tool.
         """
-        return self._registry.decorator("method", name, options)
+        from .features.custom_methods import CustomMethod
+
+        return self._registry.decorator(CustomMethod, name, options)
 
     def integrate(self, integration: Integration) -> None:
         """Plug a web framework in: its transaction, its errors and its context for tasks."""
         if not isinstance(integration, Integration):
             raise ConfigurationError("integrate needs an instance of a subclass of Integration.")
-        self._engine.executor.integration.add(integration)
+        self.engine.settings.integration.add(integration)
 
     def around(self, factory: A) -> A:
         """Add middleware: enclose each call in the context manager that `factory()` returns.
@@ -373,7 +394,7 @@ class Server:
         if inspect.isgeneratorfunction(factory):
             raise ConfigurationError("around needs @contextlib.contextmanager on a generator.")
         hook = factory if _needs_argument(factory) else lambda _: factory()
-        self._engine.hooks.arounds.append(hook)
+        self._hooks.arounds.append(hook)
         return factory
 
     def lifespan(self, factory: F) -> F:
@@ -386,16 +407,16 @@ class Server:
 
         if inspect.isgeneratorfunction(factory) or inspect.isasyncgenfunction(factory):
             raise ConfigurationError("lifespan needs @contextmanager or @asynccontextmanager.")
-        if self._engine.hooks.lifespan is not None:
+        if self._hooks.lifespan is not None:
             raise ConfigurationError("A server has one lifespan. Nest the others inside it.")
         bound = partial(factory, self) if _needs_argument(factory) else factory
-        self._engine.hooks.lifespan = Lifespan(bound, self.integration)
+        self._hooks.lifespan = Lifespan(bound, self.integration)
         return factory
 
     def audit(self, callback: R) -> R:
         """Call `callback` with an `AuditRecord` after each call, refused ones included."""
         _check_hook(callback, "audit")
-        self._engine.hooks.auditors.append(callback)
+        self._hooks.auditors.append(callback)
         return callback
 
     def on_error(self, exception_class: type[Exception]) -> Callable[[E], E]:
@@ -409,7 +430,7 @@ class Server:
 
         def register(translate: E) -> E:
             _check_hook(translate, "on_error")
-            self._engine.hooks.translators[exception_class] = translate
+            self._hooks.translators[exception_class] = translate
             return translate
 
         return register
@@ -420,7 +441,7 @@ class Server:
             raise ConfigurationError("encoder needs a class: @server.encoder(Money).")
 
         def register(convert: F) -> F:
-            self._engine.settings.encoder.teach(kind, convert)
+            self.engine.settings.encoder.register(kind, convert)
             return convert
 
         return register
@@ -431,11 +452,13 @@ class Server:
         Call it from any process. Inside a transaction it waits for the commit. With a `tenant`,
         which by default is the request's, only that tenant's callers are told.
         """
-        listening = [each for each in self._with_includers() if each.subscriptions is not None]
+        from .features.sessions.listeners import Listeners
+
+        listening = [s.engine for s in self._with_includers() if s.engine.settings.subscriptions]
         if not listening:
             raise ConfigurationError("announce needs Server(subscriptions=Subscriptions()).")
-        for each in listening:
-            each._listeners.announce(changed, tenant)
+        for engine in listening:
+            engine.feature(Listeners).announce(changed, tenant)
 
     def _with_includers(self) -> list["Server"]:
         found = [self]
@@ -445,12 +468,29 @@ class Server:
 
     def run_task(self, task_id: str) -> None:
         """Run a stored task on this thread. Your queue calls this. A second call does nothing."""
-        self._registry.tasks.run(task_id)
+        from .features.tasks.methods import TaskMethods
 
-    def _start_questions(self, call: Call) -> Questions:
-        from .features.questions.answers import Asker
+        self.engine.feature(TaskMethods).run(task_id)
 
-        return Asker(call, self._engine.settings)
+
+def _kind_of_tool(options: ToolOptions) -> type[Tool]:
+    """Each feature that a tool uses is a subclass. A tool that uses several inherits from all."""
+    features: list[type[Tool]] = []
+    if options.get("task"):
+        from .features.tasks.tools import TaskTool
+
+        features.append(TaskTool)
+    if options.get("ui") or options.get("ui_only"):
+        from .features.apps import ToolWithPage
+
+        features.append(ToolWithPage)
+    return type("Tool", tuple(features), {}) if features else Tool
+
+
+def _start_questions(call: Call, settings: Settings) -> Questions:
+    from .features.questions.answers import Asker
+
+    return Asker(call, settings)
 
 
 def _check_hook(hook: Any, method: str) -> None:

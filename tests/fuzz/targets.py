@@ -7,12 +7,12 @@ import tempfile
 from urllib.parse import parse_qsl
 
 from mcp_wsgi import ConfigurationError, Context, Identity, ProtocolError, Server, WSGIApp
-from mcp_wsgi.engine import Signer, caller_key
+from mcp_wsgi.access import Signer, caller_key
 from mcp_wsgi.features.questions.sealing import Sealer
 from mcp_wsgi.features.resources.uri_templates import UriTemplate, normalised
+from mcp_wsgi.features.sessions.ids import read_session_id
 from mcp_wsgi.http import approval_page
 from mcp_wsgi.http.mirroring import compare, header_value
-from mcp_wsgi.http.sessions import read_session_id
 from mcp_wsgi.jsonschema import Validator
 from mcp_wsgi.protocol.wire import MAX_DEPTH, decode
 from mcp_wsgi.subscriptions import Subscriptions
@@ -124,7 +124,7 @@ def template(data):
 
 
 def session_id(data):
-    text, signer = data.decode("latin-1"), WAITING.server.signer
+    text, signer = data.decode("latin-1"), WAITING.server.engine.settings.signer
     assert read_session_id(signer, caller_key(ANN), text) is None or text == WAITING.session
     assert read_session_id(signer, caller_key(Identity("bob")), text) is None
     headers = headers_for({}, "ann", OLDER[0]) | {"Mcp-Session-Id": text}

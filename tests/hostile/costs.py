@@ -77,6 +77,13 @@ def known_cases():
     yield Case("multiple_of", list[Annotated[float, Param(multiple_of=0.5)]], [1] * 500_000)
     picky = Annotated[list[Annotated[str, pydantic.AfterValidator(int)]], pydantic.Field()]
     yield Case("strings that only pydantic refuses", picky, [""] * 340_000)
+    yield Case("as many of those as one argument may hold", picky, [""] * 100_000)
+    wide = make_dataclass("Wide", [(f"f{n}", int, 0) for n in range(20)])
+    model = pydantic.create_model("Wide", **{f"f{n}": (int, 0) for n in range(20)})
+    yield Case("empty objects of 20 fields", list[wide], [{}] * 49_000)
+    yield Case("too many of those", list[wide], [{}] * 340_000)
+    yield Case("empty models of 20 fields", list[model], [{}] * 49_000)
+    yield Case("one set that collides", set[int], [n * (2**61 - 1) for n in range(10_000)])
     yield Case("sets that collide", list[set[int]], [[n * (2**61 - 1) for n in range(9000)]] * 4)
     yield Case("a tagged union", list[Union[*KINDS]], tagged)
     yield Case("a tagged union, bad at the end", list[Union[*KINDS]], [*tagged, {"kind": "k1"}])

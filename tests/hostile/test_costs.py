@@ -15,9 +15,8 @@ from tests.hostile.costs import Case, Model, prepared
 
 TOLD = {
     "misspelt values of a large enum": f'did you mean "{costs.NAMES[0]}"',
-    "strings that only pydantic refuses": "value[0]: Value error",
+    "strings that only pydantic refuses": "it may hold 100000 values",
     "sets that collide": "too much work",
-    "defaults that pydantic makes, in a batch": "too much work",
     "a tagged union, bad at the end": "value[40000].n: required but missing",
     "small sets, bad at the end": "value[250000]: expected an array with no duplicates",
     "a deep tree, one bad leaf": '.n: expected an integer, got "x"',

@@ -10,6 +10,7 @@ from typing import Annotated, Any
 import pytest
 
 from mcp_wsgi import ConfigurationError, Identity, MemoryCounters, Param, Server, WSGIApp
+from mcp_wsgi.features.tools.tool import tools_of
 from mcp_wsgi.schema import compile_schema
 from mcp_wsgi.testing import Client
 from tests.support.messages import OLDER, call, request
@@ -180,4 +181,4 @@ def test_changing_scope_sets_leave_nothing_behind():
     for number in range(1024):
         held = [str(bit) for bit in range(10) if number >> bit & 1]
         assert len(Client(crowded, Identity("ann", scopes=held)).list_tools()) == len(held)
-    assert crowded._tools.catalogue._page.cache_info().currsize == 128
+    assert crowded.engine.feature(tools_of)._page.cache_info().currsize == 128

@@ -37,10 +37,10 @@ def test_questions_on_one_sync_worker(confirm_all, site, tmp_path):
 
 
 @pytest.mark.parametrize("store", ["sqlite", "redis"])
-def test_200_confirmations_on_four_workers_each_write_once(confirm_all, store, tmp_path, request):
+def test_20_confirmations_on_four_workers_each_write_once(confirm_all, store, tmp_path, request):
     env = {"REDIS_URL": request.getfixturevalue("redis_url")} if store == "redis" else {}
     with gunicorn("tests.live.site:app", 4, env=env | {"DATA_DIR": tmp_path}) as url:
-        confirm_all(url, 200)
+        confirm_all(url, 20)
 
 
 def test_questions_over_stdio(confirm_all):

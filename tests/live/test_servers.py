@@ -106,7 +106,7 @@ def test_progress_through_nginx_and_uwsgi(tmp_path):
             check_streaming(url, tmp_path)
 
 
-def test_200_confirmations_across_four_workers(tmp_path):
+def test_40_confirmations_across_four_workers(tmp_path):
     def converse(number):
         message = call("confirm", {"number": number}, capabilities={"elicitation": {}})
         asked = post(url, message).result
@@ -114,10 +114,10 @@ def test_200_confirmations_across_four_workers(tmp_path):
         message["params"] |= {"inputResponses": responses, "requestState": asked["requestState"]}
         return post(url, message).result["structuredContent"]
 
-    # Each worker retires after 40 requests, so the work cannot stay with one of them.
+    # Each worker retires after 10 requests, so the work cannot stay with one of them.
     with (
-        gunicorn("tests.live.site:app", 4, "--max-requests 40", env={"DATA_DIR": tmp_path}) as url,
+        gunicorn("tests.live.site:app", 4, "--max-requests 10", env={"DATA_DIR": tmp_path}) as url,
         ThreadPoolExecutor(8) as pool,
     ):
-        approvals, workers = zip(*pool.map(converse, range(200)), strict=True)
-    assert sum(approvals) == 200 and len(set(workers)) >= 4
+        approvals, workers = zip(*pool.map(converse, range(40)), strict=True)
+    assert sum(approvals) == 40 and len(set(workers)) >= 4

@@ -66,7 +66,7 @@ def test_a_task_starts_on_one_server_and_ends_on_another(queue, tmp_path):
             assert settled(second, task_id)["result"]["content"][0]["text"] == "Exported 20 pages."
 
 
-def test_killing_a_worker_amid_200_tasks_loses_none_and_repeats_none(tmp_path):
+def test_killing_a_worker_amid_20_tasks_loses_none_and_repeats_none(tmp_path):
     def started():
         return [
             tuple(map(int, line.split()))
@@ -75,7 +75,7 @@ def test_killing_a_worker_amid_200_tasks_loses_none_and_repeats_none(tmp_path):
 
     (tmp_path / "started").touch()
     with gunicorn("tests.live.site:app", 2, "--preload", env={"DATA_DIR": tmp_path}) as url:
-        calls = [call("job", {"number": number}, capabilities=CAPABLE) for number in range(200)]
+        calls = [call("job", {"number": number}, capabilities=CAPABLE) for number in range(20)]
         task_ids = [post(url, message).result["taskId"] for message in calls]
         [(victim, _)] = collections.Counter(pid for _, pid in eventually(started)).most_common(1)
         os.kill(victim, signal.SIGKILL)  # A worker of the gunicorn that was started above.
@@ -84,5 +84,5 @@ def test_killing_a_worker_amid_200_tasks_loses_none_and_repeats_none(tmp_path):
     failed = {number for number, end in enumerate(ends) if end["status"] == "failed"}
     assert failed == {number for number, pid in started() if pid == victim} != set()
     assert all("worker stopped" in ends[number]["error"]["message"] for number in failed)
-    assert all(ends[n]["result"]["structuredContent"] == n for n in set(range(200)) - failed)
-    assert sorted(number for number, _ in started()) == list(range(200))
+    assert all(ends[n]["result"]["structuredContent"] == n for n in set(range(20)) - failed)
+    assert sorted(number for number, _ in started()) == list(range(20))

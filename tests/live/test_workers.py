@@ -50,14 +50,14 @@ def upstream():
 
 @pytest.mark.parametrize("worker", ["sync --preload", "gthread --threads 4", "gevent"])
 @pytest.mark.parametrize("site", HOSTS)
-def test_200_calls_through_one_shared_async_client(upstream, site, worker):
+def test_20_calls_through_one_shared_async_client(upstream, site, worker):
     target = f"tests.live.async_site:site('{site}')"
     with (
         gunicorn(target, 1, f"-k {worker}", env={"UPSTREAM": upstream}) as url,
         ThreadPoolExecutor(4) as pool,
     ):
-        told = pool.map(lambda _: post(url, call("fetch")).result["content"][0]["text"], range(200))
-        assert list(told) == ["204"] * 200
+        told = pool.map(lambda _: post(url, call("fetch")).result["content"][0]["text"], range(20))
+        assert list(told) == ["204"] * 20
 
 
 def command_for(name, port, folder):

@@ -6,26 +6,23 @@ import sys
 import tomllib
 from importlib.util import resolve_name
 
-import pytest
-
 import mcp_wsgi
 from tests.support.places import ROOT
 from tests.support.processes import python
 
 SOURCE = ROOT / "src"
-LAYERS = ["protocol", "jsonschema", "signatures", "stores", "engine", "features", "server", "auth"]
-LAYERS += [
-    "http",
-    "schema",
-    "subscriptions",
-    "tasks",
-    "stdio",
-    "testing",
-    "__init__",
-    "cli",
-    "__main__",
-    "contrib",
+LAYERS = [
+    "foreign",
+    "logs",
+    "protocol",
+    "jsonschema",
+    "stores",
+    "porting",
+    "encoding",
+    "signatures",
 ]
+LAYERS += ["access", "engine", "registry", "features", "subscriptions", "server", "auth", "http"]
+LAYERS += ["schema", "tasks", "stdio", "testing", "__init__", "cli", "__main__", "contrib"]
 INTEGRATES = {
     "celery": {"celery"},
     "django": {"django", "asgiref"},
@@ -130,23 +127,21 @@ def test_every_module_and_class_is_explained():
     assert bare == []
 
 
-@pytest.mark.parametrize(
-    "feature",
-    [
-        "prompts",
-        "resources",
-        "completion",
-        "questions",
-        "custom_methods",
-        "tasks",
-        "apps",
-        "subscriptions",
-    ],
-)
-def test_a_feature_that_is_not_used_is_not_imported(feature):
+def test_what_the_smallest_server_does_not_use_is_not_imported():
     program = "import sys, examples.minimal.app; print(*sys.modules)"
     modules = python("-S", "-c", program, env={"PYTHONPATH": "src"}).stdout.split()
-    assert "mcp_wsgi.features.tools" in modules and f"mcp_wsgi.features.{feature}" not in modules
+    ours = {name.removeprefix("mcp_wsgi.") for name in modules if name.startswith("mcp_wsgi")}
+    features = {name.split(".")[1] for name in ours if name.startswith("features.")}
+    assert len(ours) <= 80 and features == {"discovery", "tools"}
+    assert ours.isdisjoint({"porting", "jsonschema.draft7", "auth.introspection", "stores.sqlite"})
+
+
+def test_only_the_engine_makes_a_call():
+    def makes_one(node):
+        return isinstance(node, ast.Call) and ast.unparse(node.func) == "Call"
+
+    makers = [parts for parts, tree in TREES.items() if any(map(makes_one, ast.walk(tree)))]
+    assert makers == [("mcp_wsgi", "engine", "dispatcher")]
 
 
 def test_only_an_integration_imports_a_package_and_only_its_own():

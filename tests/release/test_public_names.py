@@ -51,7 +51,7 @@ def public():
             for member, found in inspect.getmembers(
                 value, lambda m: is_ours(m) and not inspect.isclass(m)
             ):
-                if not member.startswith("_"):
+                if not member.startswith("_") and member in vars(value):
                     yield f"{path}.{member}{signature(found) if callable(found) else ''}", found
 
 

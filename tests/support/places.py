@@ -30,5 +30,5 @@ def node():
 
 def data(name):
     if DATA is None or not (DATA / name).is_dir():
-        pytest.skip(f"MCP_WSGI_TEST_DATA does not name a folder that holds {name}")
+        missing(f"MCP_WSGI_TEST_DATA does not name a folder that holds {name}")
     return DATA / name

@@ -1,4 +1,4 @@
-"""A throwaway PostgreSQL server, and a way to run Django's tests against it."""
+"""A throwaway PostgreSQL server."""
 
 import contextlib
 import os
@@ -10,9 +10,10 @@ from pathlib import Path
 import psycopg
 
 from .places import missing
-from .processes import eventually, free_port, python, run, running
+from .processes import eventually, free_port, run, running
 
 PORT_VARIABLE = "MCP_WSGI_TEST_POSTGRES_PORT"
+POOL_VARIABLE = "MCP_WSGI_TEST_POOL"
 
 
 @contextlib.contextmanager
@@ -55,10 +56,5 @@ def new_database(port):
     with _connect(port) as connection:
         connection.execute(f"CREATE DATABASE {name}")
     place = {"HOST": "127.0.0.1", "PORT": port, "USER": "postgres", "NAME": name}
-    return {"ENGINE": "django.db.backends.postgresql", **place}
-
-
-def run_tests(port, *arguments):
-    """In a process of their own, because Django takes its settings only once."""
-    flags = "-q", "-p", "no:cacheprovider", "--tb=short"
-    assert " passed" in python("-m", "pytest", *flags, *arguments, env={PORT_VARIABLE: port}).stdout
+    pool = {"OPTIONS": {"pool": True}} if os.environ.get(POOL_VARIABLE) else {}
+    return {"ENGINE": "django.db.backends.postgresql", **place, **pool}

@@ -3,7 +3,6 @@ from django.conf import settings
 from mcp_wsgi import Server, WSGIApp
 from mcp_wsgi.contrib.django import DatabaseCounters, DatabaseTaskStore
 from mcp_wsgi.contrib.rest_framework import authenticator, include_viewset
-from mcp_wsgi.tasks import Tasks
 
 from .api import TicketViewSet
 
@@ -13,7 +12,7 @@ server = Server(
     secret=settings.SECRET_KEY,
     approval_url=f"{settings.SITE_URL}/approve",
     counters=DatabaseCounters(),
-    tasks=Tasks(DatabaseTaskStore()),
+    store=DatabaseTaskStore(),
 )
 include_viewset(server, TicketViewSet, actions=["list", "retrieve", "create", "close"])
 include_viewset(server, TicketViewSet, actions={"destroy": {"confirm": "Delete ticket {id}?"}})

@@ -7,7 +7,7 @@ turns both into one form, so that the rest of the library needs to know only tha
 from collections.abc import Callable, Mapping
 from typing import Any, Protocol, runtime_checkable
 
-from ..engine import ANONYMOUS, Identity
+from ..access import ANONYMOUS, Identity
 from ..protocol import ConfigurationError
 
 Environ = Mapping[str, Any]

@@ -12,10 +12,10 @@ from collections import OrderedDict
 from collections.abc import Iterable
 from urllib.parse import quote_plus, urlencode
 
-from ..engine import Identity, fingerprint
+from ..access import Identity, fingerprint
 from ..protocol import ConfigurationError, JSONObject, clone
 from .issuer import audiences_of, fetch_json, identity_from, is_access_token
-from .urls import secure_url
+from .protected_resource import secure_url
 
 MAX_CACHED_TOKENS = 1024
 

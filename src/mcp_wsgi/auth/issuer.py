@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from ..engine import NAMED_BY, WILDCARD, Identity, logger
+from ..access import NAMED_BY, WILDCARD, Identity
+from ..logs import logger
 from ..protocol import ConfigurationError, JSONObject, ProtocolError, decode
 from .authenticator import IssuerUnavailable
 

@@ -1,13 +1,33 @@
-"""RFC 9728 metadata: how a client learns where to sign in."""
+"""RFC 9728 metadata, from which a client learns where to sign in, and the rule for its URLs."""
 
+import re
 from collections.abc import Iterable
-from urllib.parse import unquote
+from urllib.parse import SplitResult, unquote, urlsplit
 
-from ..engine import scope_set
-from ..protocol import ConfigurationError, encode, present
-from .urls import secure_url
+from ..access import scope_set
+from ..protocol import ConfigurationError, encode, without_none
 
 WELL_KNOWN = "/.well-known/oauth-protected-resource"
+
+# No space, quote, backslash or fragment, so that it can stand in a challenge as it is.
+_PLAIN = re.compile(r"[!$-\[\]-~]+")
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+
+
+def secure_url(url: object, option: str) -> SplitResult:
+    """The parts of a URL that is safe to send a token to, and to quote in a header."""
+    try:
+        parts = urlsplit(url) if isinstance(url, str) and _PLAIN.fullmatch(url) else None
+    except ValueError:
+        parts = None
+    if parts is not None and parts.hostname and "@" not in parts.netloc:
+        schemes = ("https", "http") if parts.hostname in _LOOPBACK else ("https",)
+        if parts.scheme in schemes:
+            return parts
+    # The value is not echoed: it may hold a password.
+    raise ConfigurationError(
+        f"{option} must be an https URL (http only on localhost), with no password or fragment."
+    )
 
 
 class ProtectedResource:
@@ -53,7 +73,7 @@ class ProtectedResource:
             location = url._replace(path=WELL_KNOWN + ("" if url.path == "/" else url.path))
             self.metadata_url = location.geturl()
         self.metadata_path = unquote(location.path).rstrip("/")
-        document = present(
+        document = without_none(
             resource=resource,
             authorization_servers=issuers,
             scopes_supported=self.scopes or None,

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 
-from ..engine import ANONYMOUS, Identity, fingerprint, matches
+from ..access import ANONYMOUS, Identity, fingerprint, matches
 from ..protocol import ConfigurationError
 from .authenticator import AccessDenied, Environ, environ_key
 

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 
 from .. import __version__
-from . import check, serve, stdio, tools
+from . import check, serve, tools
 from .targets import UsageError
 
 
@@ -62,7 +62,7 @@ def add_commands(
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for name, run, parents, summary in (
         ("serve", serve.run, [caller, port], "serve HTTP on 127.0.0.1, for development"),
-        ("stdio", stdio.run, [caller, token], "serve standard input and output"),
+        ("stdio", serve.run_stdio, [caller, token], "serve standard input and output"),
         ("list", tools.list_tools, [caller, token, output], "show the tools that a caller sees"),
         ("call", tools.call_tool, [call], "call a tool; exit 1 on a tool error"),
         ("check", check.run, [], "find what clients would reject; exit 1 if there is any"),

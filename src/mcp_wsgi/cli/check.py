@@ -5,7 +5,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 from typing import Any
 
-from ..features.tools.methods import PORTABLE_NAME
+from ..features.tools.tool import PORTABLE_NAME
 from ..jsonschema import counted, subschemas
 from .targets import load, server_of
 

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
-from ..engine import Identity, matches
+from ..access import Identity, matches
 from ..http.app import WSGIApp
 from ..http.body import read_body
 from ..http.responses import SAFETY, Refusal

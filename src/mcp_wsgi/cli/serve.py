@@ -1,4 +1,4 @@
-"""`mcp-wsgi serve`: a threaded development server on the loopback address."""
+"""`mcp-wsgi serve`, a development server on the loopback address, and `mcp-wsgi stdio`."""
 
 import logging
 import shlex
@@ -9,11 +9,12 @@ from typing import Any
 from wsgiref.simple_server import WSGIRequestHandler, WSGIServer, make_server
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
+from ..access import Identity
 from ..auth.authenticator import Environ
-from ..engine import Identity
 from ..http.app import WSGIApp
+from ..stdio import Connection, claim_standard_streams
 from .page import Page
-from .targets import UsageError, load, scoped_identity
+from .targets import UsageError, load, load_with_caller, scoped_identity
 
 
 class _ThreadedServer(ThreadingMixIn, WSGIServer):
@@ -77,4 +78,10 @@ def run(options: Namespace) -> int:
     logging.basicConfig(level=logging.INFO, format="%(message)s")
     with httpd:
         httpd.serve_forever()
+    return 0
+
+
+def run_stdio(options: Namespace) -> int:
+    streams = claim_standard_streams()  # First, since importing the target may print.
+    Connection(*load_with_caller(options), *streams).run()
     return 0

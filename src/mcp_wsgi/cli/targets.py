@@ -10,9 +10,10 @@ from functools import partial
 from pathlib import Path
 from types import ModuleType
 
+from ..access import Identity
 from ..auth.authenticator import Check, as_check
-from ..engine import Identity, place_of
 from ..http.app import WSGIApp
+from ..logs import place_of
 from ..protocol import ConfigurationError
 from ..server import Server
 

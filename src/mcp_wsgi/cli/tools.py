@@ -7,8 +7,8 @@ from argparse import Namespace
 from collections.abc import Iterator
 from typing import Any
 
-from ..engine import Identity
-from ..jsonschema import Validator, draft7, expectation, unquoted
+from ..access import Identity
+from ..jsonschema import DRAFT_7, Validator, expectation, unquoted
 from ..protocol import JSONObject, ProtocolError, encode, to_bytes
 from ..server import Server
 from ..testing.client import Answer, Client
@@ -80,7 +80,7 @@ def _remedy(error: ProtocolError, tool: JSONObject, caller: Identity | None) -> 
 def _arguments(schema: JSONObject, pairs: list[str]) -> JSONObject:
     """Each value is text if the schema takes that text, and is otherwise read as JSON."""
     if "definitions" in schema:  # Its stamp is not published, and 2020-12 has no such keyword.
-        schema = schema | {"$schema": draft7.DIALECTS[0]}
+        schema = schema | {"$schema": DRAFT_7[0]}
     root, arguments = Validator(schema).root, {}
     for pair in pairs:
         key, equals, text = pair.partition("=")

@@ -8,10 +8,10 @@ from typing import Any
 
 import jwt
 
+from ..access import Identity
 from ..auth.authenticator import IssuerUnavailable
 from ..auth.issuer import audiences_of, fetch_json, identity_from, is_access_token, unavailable
-from ..auth.urls import secure_url
-from ..engine import Identity
+from ..auth.protected_resource import secure_url
 from ..protocol import ConfigurationError
 
 __all__ = ["JWTVerifier"]

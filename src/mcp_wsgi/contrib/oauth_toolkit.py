@@ -4,8 +4,8 @@ import hashlib
 from collections.abc import Callable
 
 from .. import Identity
-from ..auth.urls import secure_url
-from ..engine import NAMED_BY, WILDCARD
+from ..access import NAMED_BY, WILDCARD
+from ..auth.protected_resource import secure_url
 from .django.credentials import Claims
 
 __all__ = ["authenticator"]

@@ -12,7 +12,7 @@ from opentelemetry import context, metrics, propagate, trace
 
 from .. import Integration, Reply, Server, __version__
 from ..engine.integration import Answer
-from ..protocol import JSONObject, clip, present
+from ..protocol import JSONObject, clip, without_none
 
 __all__ = ["install"]
 
@@ -46,7 +46,10 @@ def install(
 
 
 class Tracing(Integration):
-    """Encloses each request in a span."""
+    """Encloses each request in a span. All are equal, so that a server has only one."""
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Tracing)
 
     def __init__(
         self, tracer: trace.Tracer, durations: metrics.Histogram, record_content: bool
@@ -93,7 +96,9 @@ class Tracing(Integration):
         if "error.type" in shared:  # With no description, which could quote an argument.
             span.set_status(trace.StatusCode.ERROR)
         span.update_name(f"{method} {target}" if target else method)
-        span.set_attributes(present(**shared, **{"jsonrpc.request.id": clip(str(message["id"]))}))
+        span.set_attributes(
+            without_none(**shared, **{"jsonrpc.request.id": clip(str(message["id"]))})
+        )
         if is_known and method == "resources/read":
             uri = params["uri"] if self._record_content else params["uri"].partition("?")[0]
             span.set_attribute("mcp.resource.uri", uri)
@@ -103,7 +108,7 @@ class Tracing(Integration):
                 result = json.loads(reply.body)["result"]
                 content = result.get("structuredContent", result.get("content"))
                 span.set_attribute("gen_ai.tool.call.result", _as_text(content))
-        self._durations.record(seconds, present(**shared))
+        self._durations.record(seconds, without_none(**shared))
 
 
 def _with_our_trace(message: JSONObject, params: JSONObject, meta: JSONObject) -> JSONObject:

@@ -36,6 +36,9 @@ class SessionTransactions(Integration):
         if not event.contains(Session, "after_begin", _remember):
             event.listen(Session, "after_begin", _remember)
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, SessionTransactions) and other._session == self._session
+
     @contextmanager
     def transaction(self, ctx: Context) -> Iterator[None]:
         """See `Integration.transaction`."""

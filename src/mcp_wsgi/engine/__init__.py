@@ -4,30 +4,20 @@ The engine knows no particular method and no transport. Features add entries to 
 transports hand it a message and a `Channel`. Start reading at `dispatcher.py`.
 """
 
-from .audit import AuditRecord
 from .call import Call, Halt, Questions
-from .channel import Channel, Notify, OlderClient, RelayingChannel
+from .channel import Channel, ChannelHooks, Notify, next_turn
 from .context import LOG_LEVELS, Context, Detached, Paused, unknown_log_level
 from .dispatcher import Engine
-from .execution import Executor
-from .failures import AwaitingUser, ErrorResult, InvalidArguments, Limited
-from .hooks import Hooks
-from .identity import (
-    ANONYMOUS,
-    NAMED_BY,
-    NO_SCOPES,
-    WILDCARD,
-    Identity,
-    ScopeHierarchy,
-    caller_key,
-    missing_scopes,
-    scope_set,
-    within,
+from .failures import (
+    AwaitingUser,
+    Crash,
+    ErrorResult,
+    InvalidArguments,
+    Limited,
+    insufficient_scope,
+    report_crash,
 )
-from .integration import Integration, Translator
-from .logs import log_failure, logger, place_of
-from .methods import Lookup, Method, Target
-from .ported import Done, Elicited
-from .rate_limit import CountersUnavailable, Limiter, RateLimit, check_rate_limit
-from .settings import Settings
-from .signing import Secrets, Signer, digest, fingerprint, matches
+from .integration import Integration, Integrations, Translator
+from .settings import DEFAULT_QUESTION_TTL, AuditRecord, Hooks, Settings
+from .targets import Lookup, Method, Target
+from .threads import DaemonPool

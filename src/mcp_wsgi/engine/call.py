@@ -9,9 +9,9 @@ import math
 from collections.abc import Callable, Mapping
 from typing import Any, Literal, Protocol
 
+from ..access import Identity
 from ..protocol import CAPABILITIES_KEY, CLIENT_KEY, JSONObject, Revision
 from .channel import Channel
-from .identity import Identity, caller_key
 
 Outcome = Literal[
     "ok", "error", "crashed", "invalid", "denied", "unknown", "limited", "asked", "cancelled",
@@ -31,6 +31,11 @@ class Questions(Protocol):
     def ask(self, key: str, message: str, form: Any) -> Any: ...
     def ask_url(self, key: str, message: str, url: str) -> bool: ...
     def ask_all(self, requests: Mapping[str, Mapping[str, Any]]) -> dict[str, JSONObject]: ...
+    def after_rollback(self) -> None:
+        """Write what a failed call must still leave in the store.
+
+        The store may be the framework's database, where the rollback took the call's writes along.
+        """
 
 
 class Halt(BaseException):
@@ -46,26 +51,17 @@ class Call:
     arguments: JSONObject
     handler: Callable[..., Any]
     # Whether the target's own rate limit has counted this call, and may owe it a refund.
-    is_counted = False
-    # Whether this is a task, which was admitted in an earlier request.
-    is_task = False
-    # Whether it has started a task, in place of running its handler.
-    is_queued = False
-    # Whether `ctx.detach()` turns this call into a task.
-    may_detach = False
+    used_rate_limit = False
+    # Whether `ctx.detach()` stops the handler, because its target can go on some other way.
+    can_become_task = False
     # Why the handler was stopped, if it was: a question, a cancellation or `ctx.detach()`.
     halted: Exception | None = None
     # An exception that is the library's own, and so must not reach the application's translators.
-    own_fault: Exception | None = None
+    library_error: Exception | None = None
     # Whether anything has looked for a cancellation, so that a last look is worth its cost.
     is_interruptible = False
-    # The tenant that the request is for, even if its caller is anonymous.
-    tenant: str | None = None
     incident: str | None = None
     outcome: Outcome | None = None
-    # Writes to the stores that a failed call must still make. A store may be in the framework's
-    # database, and on SQLite what it wrote during the call is rolled back with the call.
-    after_rollback: tuple[Callable[[], object], ...] = ()
     # What the handler has added to its result's `_meta`.
     result_meta: JSONObject | None = None
     lifespan: Any = None
@@ -101,21 +97,16 @@ class Call:
     def client(self) -> JSONObject | None:
         return self._about_client(CLIENT_KEY, "clientInfo")
 
+    @property
+    def handshake(self) -> JSONObject | None:
+        """What an older client said in `initialize`, if it has a session."""
+        return self.channel.session.handshake if self.channel.session else None
+
     def _about_client(self, meta_key: str, handshake_key: str) -> JSONObject | None:
         claimed = self.meta.get(meta_key)
         if self.revision.has_handshake:
-            claimed = (self.channel.handshake() or {}).get(handshake_key)
+            claimed = (self.handshake or {}).get(handshake_key)
         return claimed if type(claimed) is dict else None
-
-    @property
-    def owner(self) -> str:
-        """Whose questions and tasks this call may touch."""
-        return caller_key(self.identity, self.tenant)
-
-    @property
-    def counted_as(self) -> str:
-        """Whose rate limit it uses. Anonymous callers are told apart by their address."""
-        return caller_key(self.identity) or self.channel.address()
 
     @property
     def answers_used(self) -> JSONObject:
@@ -127,5 +118,5 @@ class Call:
 
         The first reason counts. It stands even if the handler catches the `Halt` and returns.
         """
-        self.halted = self.own_fault = self.halted or reason
+        self.halted = self.library_error = self.halted or reason
         return Halt()

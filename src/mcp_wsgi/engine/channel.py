@@ -1,17 +1,18 @@
 """`Channel`: what a transport knows about a message, beyond the message itself.
 
 This is the only thing that the engine learns from a transport, which keeps HTTP out of it. A
-channel serves one message or one batch, and is not used again.
+channel serves one message or one batch, and is not used again. What has to outlast it is in the
+`Session` that the transport attaches.
 """
 
 import math
 import time
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, Protocol
 
+from ..access import Identity, caller_key
 from ..jsonschema import FREE_BYTES, Budget
-from ..protocol import JSONObject
-from .identity import Identity
+from ..protocol import JSONObject, Reply
 
 Notify = Callable[[JSONObject], object]
 
@@ -25,56 +26,55 @@ def next_turn(due: float, now: float, seconds_between: float, burst: int) -> flo
     return max(due, now - burst * seconds_between) + seconds_between
 
 
-class ChannelState:
-    """What our own transports and the engine note on a channel. None of it is public."""
+class SessionHooks(Protocol):
+    """What the engine asks of a session. `features/sessions` has the one that there is."""
 
-    # For a transport that serves listeners: the point up to which this one has heard of changes.
-    heard_until: int | None = None
-    # An authenticator stands in front, so results are private even if this caller is anonymous.
-    is_guarded = False
-    # The transport has checked the size of a batch, and counted its messages.
-    allows_batch = False
-    # For a large message or a batch: the work that its arguments may still cause.
-    budget: Budget | None = None
-    # Looking for a cancellation may read a store, and so is not done again before this moment.
-    next_look = -math.inf
+    handshake: JSONObject | None
+    version: str | None
+
+    def exchange(self, message: Any, channel: "Channel") -> Reply | None: ...
+    def overhear(self, message: Any) -> None: ...
+    def has_overheard(self, request_id: bytes) -> bool: ...
+    def is_cancelled(self, request_id: bytes, channel: "ChannelHooks") -> bool: ...
+    def log_level(self, channel: "ChannelHooks") -> str | None: ...
+    def can_ask(self) -> bool: ...
 
 
-class Channel(ChannelState):
-    """The transport's side of one message, for `Server.exchange`.
-
-    Make one for each message. A subclass may override the methods.
-
-    Args:
-        identity: The authenticated caller, or `None` for an anonymous one.
-        protocol_version: The version that the transport knows, from a header or a handshake.
-        request: Any object. Handlers receive it as `ctx.request`.
-        notify: Is given each notification, such as a progress report, to send to the client. It
-            raises `ConnectionError` if the client has gone, which cancels the call.
-    """
+class ChannelHooks:
+    """The part of a channel that only the library's own transports set or override."""
 
     identity: Identity | None = None
     notify: Notify | None = None
-    cancelled: bool = False
-    """Set this, from any thread, to stop the handler when it next reports progress."""
+    cancelled = False
+    session: SessionHooks | None = None
+    # The tenant that the request is for, even if its caller is anonymous.
+    tenant: str | None = None
+    # An authenticator stands in front, so results are private even if this caller is anonymous.
+    has_authenticator = False
+    # The most messages in one batch. With `None`, an array is simply no message.
+    max_batch: int | None = None
+    # For a large message or a batch: the work that its arguments may still cause.
+    budget: Budget | None = None
+    # The user's answers so far, where the server has kept them: in a task, or in a session.
     answers: JSONObject | None = None
-    """For a transport that relays questions: the client's responses so far, by their keys."""
+    # The method that auditors are told of, where the client did not send this one itself.
+    audited_as: str | None = None
+    # Looking for a cancellation may read a store, and so is not done again before this moment.
+    next_cancel_check = -math.inf
     _next_due = -math.inf
 
-    def __init__(
-        self,
-        identity: Identity | None = None,
-        *,
-        protocol_version: str | None = None,
-        request: Any = None,
-        notify: Notify | None = None,
-    ) -> None:
-        self.identity, self.protocol_version = identity, protocol_version
-        self.request, self.notify = request, notify
+    def address(self) -> str:
+        return ""
 
-    def set_size(self, size: int) -> None:
-        """Say how many bytes the message had, so that the work on a large one is bounded."""
-        self.budget = Budget(size) if size > FREE_BYTES else None
+    @property
+    def caller_key(self) -> str:
+        """Whose questions, tasks and sessions this message may touch."""
+        return caller_key(self.identity, self.tenant)
+
+    @property
+    def counted_as(self) -> str:
+        """Whose limits and quotas it uses. Anonymous callers are told apart by their address."""
+        return caller_key(self.identity) or self.address()
 
     def check_message(self, method: str, params: JSONObject) -> None:
         """Raise a `ProtocolError` if the transport's own headers contradict the message."""
@@ -82,28 +82,10 @@ class Channel(ChannelState):
     def check_arguments(self, by_header: Mapping[str, Any]) -> None:
         """Likewise for the arguments that a tool wants repeated in headers, by header name."""
 
-    def address(self) -> str:
-        """Where the message came from. Rate limits count anonymous callers by it."""
-        return ""
-
-    def handshake(self) -> JSONObject | None:
-        """The params of this client's `initialize`, if the transport has kept them."""
-        return None
-
-    def relays_questions(self) -> bool:
-        """Whether it can put `Reply.questions` to a client before 2026-07-28.
-
-        If so, it exchanges the same message again once it has the responses, with `answers` set.
-        """
-        return False
-
-    def log_level(self) -> str | None:
-        """The level that this client gave to `logging/setLevel`, if the transport has kept it."""
-        return None
-
-    def is_cancelled(self) -> bool:
-        """Whether the client no longer wants the result."""
-        return self.cancelled
+    def is_cancelled(self, request_id: bytes) -> bool:
+        """Whether the client no longer wants this request's result."""
+        session = self.session
+        return self.cancelled or (session is not None and session.is_cancelled(request_id, self))
 
     def report_progress(self, token: Any, report: JSONObject) -> None:
         """Send a report, if the client asked for reports by sending a token."""
@@ -133,25 +115,35 @@ class Channel(ChannelState):
         return True
 
 
-class OlderClient:
-    """What a client before 2026-07-28 has said once, kept for the length of a connection."""
+class Channel(ChannelHooks):
+    """The transport's side of one message, for `Server.exchange`. Make one for each message.
 
-    handshake: JSONObject | None = None
-    log_level: str | None = None
+    Args:
+        identity: The authenticated caller, or `None` for an anonymous one.
+        protocol_version: The version that the transport knows, from a header or a handshake.
+        request: Any object. Handlers receive it as `ctx.request`.
+        notify: Is given each notification, such as a progress report, to send to the client. It
+            raises `ConnectionError` if the client has gone, which cancels the call.
+    """
 
+    cancelled: bool = False
+    """Set this, from any thread, to stop the handler when it next reports progress."""
 
-class RelayingChannel(Channel):
-    """The channel of a transport that keeps an `OlderClient`, and can put questions to it."""
+    def __init__(
+        self,
+        identity: Identity | None = None,
+        *,
+        protocol_version: str | None = None,
+        request: Any = None,
+        notify: Notify | None = None,
+    ) -> None:
+        self.identity, self.protocol_version = identity, protocol_version
+        self.request, self.notify = request, notify
 
-    def __init__(self, client: OlderClient) -> None:
-        super().__init__()
-        self._client = client
+    def set_size(self, size: int) -> None:
+        """Say how many bytes the message had, so that the work on a large one is bounded."""
+        self.budget = Budget(size) if size > FREE_BYTES else None
 
-    def handshake(self) -> JSONObject | None:
-        return self._client.handshake
-
-    def log_level(self) -> str | None:
-        return self._client.log_level
-
-    def relays_questions(self) -> bool:
-        return True
+    def address(self) -> str:
+        """Override this to say where the message came from. Anonymous callers are counted by it."""
+        return ""

@@ -2,14 +2,19 @@
 
 A context has no state of its own. It reads and writes the `Call`, and shows the handler only the
 part that we promise to keep.
+
+In the official SDK and fastmcp its methods are coroutines. Here each does its work at once, and
+returns a `Done` that may be awaited. So the same line works in `async def` and in a plain function.
 """
 
 import json
 import math
-from collections.abc import Callable, Mapping
-from types import GenericAlias
-from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, get_args, overload
+from collections.abc import Callable, Generator, Mapping
+from types import GenericAlias, SimpleNamespace
+from typing import TYPE_CHECKING, Any, Generic, Literal, Protocol, TypeVar, cast, get_args, overload
 
+from ..access import Identity
+from ..encoding import Encoder
 from ..protocol import (
     INVALID_PARAMS,
     LOG_LEVEL_KEY,
@@ -18,12 +23,9 @@ from ..protocol import (
     JSONObject,
     ProtocolError,
     Result,
-    present,
+    without_none,
 )
-from ..signatures import Encoder
 from .call import Call, Questions
-from .identity import Identity
-from .ported import Done, Elicited, PortedCalls, elicited
 from .threads import on_request_thread
 
 T = TypeVar("T")
@@ -52,7 +54,58 @@ class Detached(Exception):
     """The handler asked to go on as a task."""
 
 
-class Context(PortedCalls, Generic[R]):
+class Done(Generic[T]):
+    """The outcome of work that is already done. Awaiting it is allowed, and not needed."""
+
+    def __init__(self, value: T) -> None:
+        self._value = value
+
+    def __await__(self) -> Generator[Any, None, T]:
+        yield from ()
+        return self._value
+
+    def __getattr__(self, name: str) -> Any:
+        """Code that does not await it can still read `.action` and `.data`."""
+        return getattr(vars(self).get("_value"), name)
+
+    def __bool__(self) -> bool:
+        return bool(self._value)
+
+
+class _Log(Protocol):
+    """`ctx.info` and its like, for type checkers."""
+
+    def __call__(
+        self,
+        message: Any = None,
+        logger_name: str | None = None,
+        extra: Any = None,
+        *,
+        data: Any = None,
+    ) -> Done[None]: ...
+
+
+def _log_at(level: LogLevel) -> _Log:
+    def log(
+        self: Any,
+        message: Any = None,
+        logger_name: Any = None,
+        extra: Any = None,
+        *,
+        data: Any = None,
+    ) -> Any:
+        text = data if message is None else message
+        logged = text if extra is None else {"msg": text, "extra": extra}
+        return self.log(level, logged, logger_name=logger_name)
+
+    log.__doc__ = (
+        f"`log` at the level `{level}`. `data` is the SDK's name for `message`. With `extra`,\n"
+        'what is sent is `{"msg": ..., "extra": ...}`.'
+    )
+    return cast(_Log, log)
+
+
+class Context(Generic[R]):
     """The call that a handler is serving. Annotate any parameter with `Context` to receive it.
 
     `Context[HttpRequest]` tells a type checker what `request` is.
@@ -61,8 +114,15 @@ class Context(PortedCalls, Generic[R]):
     if not TYPE_CHECKING:  # Ported code may give any number of type arguments.
         __class_getitem__ = classmethod(GenericAlias)
 
+        def __getattr__(self, name: str) -> Any:  # Checkers would take it that any name exists.
+            from ..porting import REPLACEMENTS, NotHere
+
+            if name in REPLACEMENTS:
+                raise NotHere(f"mcp-wsgi has no ctx.{name}. {REPLACEMENTS[name]}.")
+            raise AttributeError(f"A Context has no attribute {name!r}.")
+
     def __init__(
-        self, call: Call, start_questions: Callable[[Call], Questions], encoder: Encoder
+        self, call: Call, start_questions: Callable[[], Questions], encoder: Encoder
     ) -> None:
         self._call, self._start_questions, self._encoder = call, start_questions, encoder
 
@@ -117,11 +177,14 @@ class Context(PortedCalls, Generic[R]):
         """The function that serves the call, for an `around` hook that treats some differently."""
         return self._call.handler
 
-    def add_meta(self, meta: Mapping[str, Any]) -> None:
+    def add_meta(self, meta: Mapping[str, Any]) -> Done[None]:
         """Add these keys to the result's `_meta`, which the client reads and the model does not."""
         self._call.result_meta = (self._call.result_meta or {}) | self._encoder.plain(dict(meta))
+        return Done(None)
 
-    def progress(self, done: float, total: float | None = None, message: str | None = None) -> None:
+    def progress(
+        self, done: float, total: float | None = None, message: str | None = None
+    ) -> Done[None]:
         """Report progress, if the client asked for it. Stops the handler if it was cancelled."""
         if not math.isfinite(done) or not math.isfinite(total or 0):
             raise ValueError("Progress must be a finite number.")
@@ -129,9 +192,11 @@ class Context(PortedCalls, Generic[R]):
         if done > call.progress:  # The protocol wants it to rise each time.
             call.progress = done
             text = None if message is None else str(message)
-            report = present(progress=_number(done), total=total and _number(total), message=text)
+            report = without_none(
+                progress=_number(done), total=total and _number(total), message=text
+            )
             self._send(lambda: call.channel.report_progress(call.meta.get("progressToken"), report))
-        self.check_cancelled()
+        return self.check_cancelled()
 
     def log(
         self,
@@ -155,9 +220,12 @@ class Context(PortedCalls, Generic[R]):
         def send() -> None:
             wanted = call.meta.get(LOG_LEVEL_KEY)
             if call.revision.has_handshake:  # Until such a client chooses, the server may.
-                wanted = call.channel.log_level() or "info"
+                session = call.channel.session
+                wanted = (session and session.log_level(call.channel)) or "info"
             if wanted in LOG_LEVELS[: LOG_LEVELS.index(level) + 1]:
-                call.channel.report_log({**present(level=level, logger=logger_name), "data": data})
+                call.channel.report_log(
+                    {**without_none(level=level, logger=logger_name), "data": data}
+                )
 
         self._send(send)
         return Done(None)
@@ -173,17 +241,16 @@ class Context(PortedCalls, Generic[R]):
         if self._call.halted is not None:
             raise self._call.halt(self._call.halted)
 
-    def check_cancelled(self) -> None:
+    def check_cancelled(self) -> Done[None]:
         """Stop the handler here if the client has cancelled the call or its task."""
-        channel, self._call.is_interruptible = self._call.channel, True
+        call, self._call.is_interruptible = self._call, True
 
         def look() -> None:
-            if channel.is_cancelled():
-                channel.cancelled = True
+            if call.channel.is_cancelled(call.request_id):
+                call.halt(Fault.CANCELLED.error("The request was cancelled."))
 
         self._send(look)  # It may read a store, which is not for the event loop's thread to do.
-        if channel.cancelled:
-            raise self._call.halt(Fault.CANCELLED.error("The request was cancelled."))
+        return Done(None)
 
     def can_ask(
         self, kind: Literal["form", "url", "sampling", "sampling_tools", "roots"] = "form"
@@ -231,22 +298,56 @@ class Context(PortedCalls, Generic[R]):
         response_type: Any = None,
         response_title: str | None = None,
         response_description: str | None = None,
-    ) -> Done[Elicited]:
+    ) -> Done[Any]:
         """`ask`, as the official SDK and fastmcp spell it. Await it for `.action` and `.data`.
 
+        It counts as true only if the user accepted.
         `schema` or `response_type` is a model, a dataclass, a scalar type or a list of choices.
         `response_title` and `response_description` label the field of a single value.
         """
-        labels = present(title=response_title, description=response_description)
+        from ..porting import elicited
+
+        labels = without_none(title=response_title, description=response_description)
         return Done(elicited(*self._questions().elicit(message, schema or response_type, labels)))
 
     def detach(self) -> None:
         """In a `task="deferred"` tool, end the request here and run the handler again as a task."""
-        if self._call.may_detach:
+        if self._call.can_become_task:
             raise self._call.halt(Detached())
 
+    # The rest are other names for the above, which code from the SDK or fastmcp uses.
+    debug, info = _log_at("debug"), _log_at("info")
+    warning, error = _log_at("warning"), _log_at("error")
+
+    def report_progress(
+        self, progress: float, total: float | None = None, message: str | None = None
+    ) -> Done[None]:
+        """`progress`, under the name that the official SDK and fastmcp use."""
+        return self.progress(progress, total, message)
+
+    @property
+    def client_id(self) -> str | None:
+        """The `client_id` in the request's `_meta`, if the client sent one. It proves nothing."""
+        claimed = self.meta.get("client_id")
+        return claimed if type(claimed) is str else None
+
+    @property
+    def lifespan_context(self) -> Any:
+        """`lifespan`, under fastmcp's name."""
+        return self.lifespan
+
+    @property
+    def request_context(self) -> Any:
+        """Holds `lifespan_context`, `request`, `request_id` and `meta`, as in the official SDK."""
+        return SimpleNamespace(
+            lifespan_context=self.lifespan,
+            request=self.request,
+            request_id=self.request_id,
+            meta=self.meta,
+        )
+
     def _questions(self) -> Questions:
-        self._call.questions = self._call.questions or self._start_questions(self._call)
+        self._call.questions = self._call.questions or self._start_questions()
         return self._call.questions
 
 

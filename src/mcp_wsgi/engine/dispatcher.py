@@ -1,22 +1,27 @@
 """The one path of every message, whichever transport it came by.
 
-`exchange` reads the envelope, chooses the revision, finds the method in the table and writes the
-reply. For a method with a target it goes on through `look_up` and `run`, which hold the rules
-that every tool, prompt, resource and custom method shares.
+`exchange` takes a batch apart, and passes each message through the channel's session if it has one.
+`answer` adds the observers. `invoke` reads the envelope, chooses the revision, finds the method in
+the table and writes the reply. For a method with a target it goes on through `_look_up` and `run`,
+which hold the rules that every tool, prompt, resource and custom method shares.
 
-Two things must stay true. `exchange` never raises. And a target that is hidden from a caller is
+A feature that runs a target later, as a task or a listener does, gives `answer` or `invoke` a
+message and a channel like anybody else. Only `invoke` makes a `Call`.
+
+Two things must stay true. None of the three raises. And a target that is hidden from a caller is
 answered exactly like one that does not exist, before anything else about it is checked.
 """
 
 import contextlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
-from itertools import compress
 from time import perf_counter
-from typing import Any
+from typing import Any, TypeVar
 
-from ..jsonschema import counted
+from ..access import NO_SCOPES, Identity, in_tenant, missing_scopes
+from ..logs import log_failure
 from ..protocol import (
+    INTERNAL_ERROR,
     Fault,
     JSONObject,
     Negotiator,
@@ -24,41 +29,44 @@ from ..protocol import (
     Reply,
     Result,
     ResultWriter,
+    Revision,
     ToolError,
-    clip,
     encode_array,
     encoded_id,
     read_request,
+    unknown_method,
 )
-from .audit import audit
 from .call import Call, Outcome
 from .channel import Channel
-from .execution import Executor
-from .failures import AwaitingUser, Failures, Limited, insufficient_scope
-from .hooks import Hooks
-from .identity import NO_SCOPES, Identity, missing_scopes, within
-from .logs import log_failure
-from .methods import Lookup, Method, Target
-from .rate_limit import CountersUnavailable
-from .settings import Settings
+from .failures import Crash, classify, insufficient_scope, report_crash
+from .integration import Integrations
+from .settings import AuditRecord, Settings
+from .targets import Lookup, Method, Target
+
+T = TypeVar("T")
 
 
 class Engine:
     """One server's method table, and the machinery that runs its entries."""
 
-    def __init__(
-        self, settings: Settings, negotiator: Negotiator, executor: Executor, writer: ResultWriter
-    ) -> None:
-        self.settings, self.negotiator, self.executor = settings, negotiator, executor
-        self.failures = Failures(settings, executor.integration)
-        self.hooks = Hooks()
+    def __init__(self, settings: Settings, negotiator: Negotiator, writer: ResultWriter) -> None:
+        self.settings, self.negotiator, self.writer = settings, negotiator, writer
+        # This server's own, and those of every server that it has included.
+        self.integration = Integrations(settings.integration)
         self.methods: dict[str, Method] = {}
         self.capabilities: dict[str, JSONObject] = {}
         # What a capability also gets, if it is ever offered.
         self.capability_details: dict[str, JSONObject] = {}
         # Each raises for a mistake that shows only once everything has been registered.
         self.pending_checks: list[Callable[[], None]] = []
-        self.writer, self._integration = writer, executor.integration
+        self._features: dict[Any, Any] = {}
+
+    def feature(self, make: Callable[["Engine"], T]) -> T:
+        """This server's one instance of a feature, which is made when it is first needed."""
+        if make not in self._features:
+            self._features.setdefault(make, make(self))
+        found: T = self._features[make]
+        return found
 
     def offer(self, capabilities: Mapping[str, JSONObject], methods: Mapping[str, Method]) -> None:
         """Add to the table. A feature does so when it is first used, so none idle is advertised."""
@@ -72,18 +80,54 @@ class Engine:
             check()
         self.pending_checks = []
 
-    def exchange(self, message: Any, channel: Channel, is_observed: bool = False) -> Reply | None:
-        """Answer one message. `None` answers a notification."""
-        if self._integration.observes and not is_observed and type(message) is dict:
-            answer = partial(self.exchange, channel=channel, is_observed=True)
-            return self._integration.observe(message, answer)
+    def exchange(self, message: Any, channel: Channel) -> Reply | None:
+        """Answer a message or a batch. `None` means that there is nothing to send just now."""
+        if type(message) is list and channel.max_batch is not None:
+            return self._exchange_batch(message, channel)
+        if channel.session is not None:
+            return channel.session.exchange(message, channel)
+        if self.integration.observers:
+            return self.answer(message, channel)
+        return self.invoke(message, channel)
+
+    def _exchange_batch(self, messages: list[Any], channel: Channel) -> Reply | None:
+        limit, session = channel.max_batch or 0, channel.session
+        channel.max_batch = None  # Batches do not nest.
+        try:
+            declared = channel.protocol_version or (session.version if session else None)
+            self.negotiator.check_batch(messages, declared, limit)
+        except ProtocolError as error:
+            return Reply.failure(error)
+        if self.settings.step_up:  # One HTTP status covers all. So if any needs more, none runs.
+            scopes = [self.scopes_for(message, channel.identity) for message in messages]
+            denied = [m for m, (_, missing) in zip(messages, scopes, strict=True) if missing]
+            for message in denied:
+                self.exchange(message, channel)  # It is refused there, and so audited.
+            if denied:
+                return Reply.failure(insufficient_scope(NO_SCOPES.union(*(s[0] for s in scopes))))
+        if session is not None:
+            session.overhear(messages)
+        bodies = [reply.body for m in messages if (reply := self.exchange(m, channel))]
+        return Reply(encode_array(bodies), "a batch") if bodies else None
+
+    def answer(
+        self, message: Any, channel: Channel, revision: Revision | None = None
+    ) -> Reply | None:
+        """`invoke`, inside the observers."""
+        invoke = partial(self.invoke, channel=channel, revision=revision)
+        return (
+            self.integration.observe(message, invoke) if type(message) is dict else invoke(message)
+        )
+
+    def invoke(
+        self, message: Any, channel: Channel, revision: Revision | None = None
+    ) -> Reply | None:
+        """Answer one message. `revision` is for one that was negotiated when it first came."""
         request_id = encoded_id(message)
-        name = version = call = None
+        name = call = None
         try:
             if self.pending_checks:
                 self.check()
-            if type(message) is list and channel.allows_batch:
-                return self._exchange_batch(message, channel)
             request = read_request(message, request_id)
             if request is None or request_id is None:
                 return None
@@ -91,133 +135,107 @@ class Engine:
             meta = params.get("_meta")
             if type(meta) is not dict:
                 meta = {}
-            revision = self.negotiator.choose(name, params, meta, channel.protocol_version)
-            version = revision.version
-            if revision.mirrors_headers:
-                channel.check_message(name, params)
+            if revision is None:
+                revision = self.negotiator.choose(name, params, meta, channel.protocol_version)
+                if revision.mirrors_headers:
+                    channel.check_message(name, params)
             method = self.methods.get(name)
             if method is None or name in revision.missing_methods:
-                raise Fault.UNKNOWN_METHOD.error(f"Method not found: {clip(name)}")
+                raise unknown_method(name)
             call = Call(name, params, meta, revision, channel, request_id)
-            if channel.identity is not None or self._integration.has_any:
-                self.identify(call, channel.identity)
-            if callable(method):
-                result = method(call)
-            else:
-                result = self.run(call, self.look_up(call, method))
+            if channel.identity is not None or self.integration.has_any:
+                call.identity = self.identify(channel)
+                self.integration.act_as(call.identity, channel.request)
+            result = (
+                method(call) if callable(method) else self.run(call, self._look_up(call, method))
+            )
             body = self.writer.write(request_id, result, revision.labels_results)
-            reply = Reply(body, name, version)
-            if call.questions is not None and not revision.asks_in_results:
-                reply.questions, reply.answers = result.get("inputRequests"), call.answers_used
-            if is_observed:
-                reply.outcome = call.outcome
-            return reply
+            return Reply(body, name, revision.version, result, call.outcome)
         except ProtocolError as error:
             reply = Reply.failure(error, request_id)
         except Exception as error:
             log_failure("the server", error, self.settings.log_tracebacks)
             reply = Reply.failure(Fault.INTERNAL.error("Internal error."), request_id)
-        reply.method, reply.protocol_version = name if name in self.methods else None, version
+        reply.method = name if name in self.methods else None
+        reply.protocol_version = revision.version if revision else None
         reply.outcome = call.outcome if call else None
         return reply
 
-    def _exchange_batch(self, messages: list[Any], channel: Channel) -> Reply | None:
-        """One HTTP status covers a whole batch. So if any of it needs more scopes, none runs."""
-        channel.allows_batch = False  # Batches do not nest.
-        if self.settings.step_up:
-            needed, missing = zip(
-                *(self.scopes_for(m, channel.identity) for m in messages), strict=True
-            )
-            denied = list(compress(messages, missing))
-            for message in denied:
-                self.exchange(message, channel)  # It is refused there, and so audited.
-            if denied:
-                return Reply.failure(insufficient_scope(NO_SCOPES.union(*needed)))
-        bodies = [reply.body for m in messages if (reply := self.exchange(m, channel))]
-        return Reply(encode_array(bodies), "a batch") if bodies else None
-
-    def identify(self, call: Call, identity: Identity | None) -> None:
-        """Settle who is calling, for us and for the framework."""
-        integration = self.executor.integration
-        call.tenant = integration.current_tenant()
-        call.identity = self._resolve(identity, call.tenant)
-        integration.act_as(call.identity, call.channel.request)
-
-    def _resolve(self, identity: Identity | None, tenant: str | None) -> Identity | None:
-        """The caller in its tenant, with the narrow scopes that its broad ones imply."""
-        caller, hierarchy = identity and within(identity, tenant), self.settings.hierarchy
-        return hierarchy.expand(caller) if caller and hierarchy else caller
+    def identify(self, channel: Channel) -> Identity | None:
+        """Settle the channel's caller: in its tenant, with the scopes that its broad ones imply."""
+        channel.tenant = self.integration.current_tenant()
+        caller = channel.identity and in_tenant(channel.identity, channel.tenant)
+        hierarchy = self.settings.hierarchy
+        channel.identity = hierarchy.expand(caller) if caller and hierarchy else caller
+        return channel.identity
 
     def scopes_for(
         self, message: Any, identity: Identity | None
     ) -> tuple[frozenset[str], frozenset[str]]:
         """The scopes that a message needs, and those that are missing. Hidden ones stay untold."""
-        caller = self._resolve(identity, self.executor.integration.current_tenant())
+        caller = self.identify(Channel(identity))
         # A malformed message needs no scope to be refused.
         with contextlib.suppress(ProtocolError):
             name, params = read_request(message, encoded_id(message) or b"0") or ("", {})
-            method = self.methods.get(name)
-            for target in method.find(params)[2] if isinstance(method, Lookup) else ():
+            for target in self.targets(name, params):
                 if target.is_visible(caller, step_up=True):
                     return target.scopes, missing_scopes(target.scopes, caller)
         return NO_SCOPES, NO_SCOPES
 
-    def look_up(self, call: Call, lookup: Lookup) -> Target:
+    def targets(self, name: str, params: JSONObject) -> Iterable[Target]:
+        """All that a request could mean, whoever sent it."""
+        method = self.methods.get(name)
+        return method.find(params)[2] if isinstance(method, Lookup) else ()
+
+    def _look_up(self, call: Call, lookup: Lookup) -> Target:
         call.name, call.arguments, targets = lookup.find(call.params)
         hidden = None
         for target in targets:
             if not target.is_restricted or target.is_offered(call):
-                if target.prepare is not None:
-                    target.prepare(call)
+                target.check_arguments(call)
                 return target
             hidden = hidden or target
-        call.outcome = "denied" if hidden else "unknown"
-        for hooks in hidden.hooks if hidden else [self.hooks]:  # Only auditors learn which it was.
-            audit(hooks.auditors, call, call.outcome, 0.0)
+        # Only auditors learn whether it was hidden or missing.
+        call.outcome = "crashed" if call.incident else "denied" if hidden else "unknown"
+        _audit(call, hidden.settings if hidden else self.settings, call.outcome, 0.0)
+        if call.incident is not None:  # Its `when` failed, so we cannot say that it is not there.
+            raise ProtocolError(INTERNAL_ERROR, str(Crash(call.incident)))
         raise lookup.not_found(call)
 
     def run(self, call: Call, target: Target) -> Result:
         """Admit a call, run it, turn any failure into what the client may know, and audit it."""
-        started = perf_counter()
+        started, settings = perf_counter(), target.settings
         result: Result | ProtocolError
         try:
             if target.is_restricted or target.limiter:
-                self._admit(call, target)
-            result = (target.instead or self.executor.execute)(call, target)
-            outcome: Outcome = (
-                "queued" if call.is_queued else "asked" if "resultType" in result else "ok"
-            )
+                target.admit(call)
+            result = target.run(call)
+            outcome = call.outcome or "ok"
         except Exception as raised:
-            # The request that started this task was counted, and the model will have to repeat it.
-            call.is_counted |= call.is_task and isinstance(raised, AwaitingUser)
-            subject = f"{target.kind} {target.key!r}"
-            outcome, error = self.failures.classify(raised, call, target.hooks, subject)
+            outcome, error = classify(raised, call, settings, f"{target.kind} {target.key!r}")
             result = target.render_failure(error, call) if isinstance(error, ToolError) else error
         call.outcome = outcome
-        if target.limiter and call.is_counted and outcome in ("asked", "invalid"):
-            target.limiter.refund(call.counted_as)  # The call that does the work is still to come.
-        for hooks in target.hooks:
+        if target.limiter and call.used_rate_limit and outcome in ("asked", "invalid"):
+            target.limiter.refund(call.channel.counted_as)  # The call that works is still to come.
+        for hooks in settings.hooks:
             if hooks.auditors:
-                audit(hooks.auditors, call, outcome, perf_counter() - started)
+                _audit(call, settings, outcome, perf_counter() - started)
+                break
         if isinstance(result, ProtocolError):
             raise result
         return result
 
-    def _admit(self, call: Call, target: Target) -> None:
-        if missing_scopes(target.scopes, call.identity):
-            raise insufficient_scope(target.scopes)
-        if call.is_task and not target.suits(call.identity):
-            raise ToolError("You no longer have permission to do this.")
-        if target.limiter is None or call.is_task:
-            return
+
+def _audit(call: Call, settings: Settings, outcome: Outcome, seconds: float) -> None:
+    """Auditors run once the transaction has ended, so what they write survives a rollback.
+
+    One that raises is reported, and the client is still told what really happened. Told of an
+    error, it would repeat work that has been committed.
+    """
+    channel = call.channel
+    about = channel.audited_as or call.method, call.name, call.arguments, call.identity, outcome
+    for auditor in (each for hooks in settings.hooks for each in hooks.auditors):
         try:
-            wait = target.limiter.seconds_until_allowed(call.counted_as)
-        except CountersUnavailable:
-            raise Limited(f"{target.key} is unavailable just now. Try again shortly.") from None
-        if wait:
-            rule = target.limiter.rule
-            raise Limited(
-                f"Rate limit reached: {target.key} allows {counted(rule.limit, 'call')} in "
-                f"{rule.per:g} seconds. Retry in {counted(wait, 'second')}."
-            )
-        call.is_counted = True
+            auditor(AuditRecord(*about, seconds, call.client, channel.address(), call.incident))
+        except Exception as error:
+            report_crash("an auditor", error, settings, channel.request)

@@ -22,8 +22,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
-from .daemons import DaemonPool
-from .threads import handing_back_to
+from .threads import DaemonPool, handing_back_to
 
 # Encloses each function that this call passes to `asyncio.to_thread`. Django's lends a connection.
 in_helper_threads: contextvars.ContextVar[Callable[[], AbstractContextManager[Any]]] = (

@@ -1,4 +1,4 @@
-"""Runs a handler: loads its arguments, enters the hooks, calls it, and renders what it returned.
+"""Runs a handler: enters the hooks, calls it, and renders what it returned.
 
 From the outside in, the order is: the framework's transaction, the `around` hooks, the handler.
 Rendering happens innermost too. So a result that cannot be encoded, or that breaks its schema, is
@@ -11,95 +11,80 @@ exception in `Call.halted`. That is done even if the handler swallowed the `Halt
 """
 
 import math
-import traceback
 from collections.abc import Callable, Sequence
 from types import AsyncGeneratorType, CoroutineType
+from typing import Any
 
 from ..protocol import LOG_LEVEL_KEY, JSONObject, Result
-from .call import Call, Halt, Questions
-from .context import LOG_LEVELS, Context, Paused, unknown_log_level
-from .hooks import Around
-from .integration import Integrations
-from .methods import Target
-from .settings import Settings
+from ..signatures import Handler
+from .call import Call, Halt
+from .context import LOG_LEVELS, Context, Done, Paused, unknown_log_level
+from .settings import Around, Settings
 
-# The packages whose code runs when we encode a result.
-_ENCODERS = frozenset({"mcp_wsgi", "json", "pydantic", "pandas", "numpy", "dataclasses", "enum"})
+_AWAITABLE = frozenset({CoroutineType, AsyncGeneratorType, Done})
+
+Render = Callable[[Any, Call], Result]
 
 
-class Executor:
-    """Runs the handlers of one server."""
+def execute(
+    call: Call, handler: Handler, keywords: JSONObject, render: Render, settings: Settings
+) -> Result:
+    arounds, integration = [], settings.integration
+    for hooks in settings.hooks:
+        if hooks.lifespan is not None:
+            call.lifespan = hooks.lifespan()
+        if hooks.arounds:
+            arounds += hooks.arounds
+    if not (handler.context_names or integration.transactions or arounds):
+        value = handler.function(**keywords)
+        return render(_awaited(value, settings) if type(value) in _AWAITABLE else value, call)
+    call.handler = handler.function
+    if LOG_LEVEL_KEY in call.meta and call.meta[LOG_LEVEL_KEY] not in LOG_LEVELS:
+        raise unknown_log_level()
+    context = Context(call, lambda: settings.start_questions(call, settings), settings.encoder)
+    for name in handler.context_names:
+        keywords[name] = context
+    if "requestState" in call.params:  # Forged answers are refused before the handler can act.
+        call.questions = settings.start_questions(call, settings)
 
-    def __init__(self, settings: Settings, start_questions: Callable[[Call], Questions]) -> None:
-        self.integration = Integrations()
-        self._settings, self.start_questions = settings, start_questions
+    def innermost() -> Result:
+        value, channel = handler.function(**keywords), call.channel
+        result = render(_awaited(value, settings) if type(value) in _AWAITABLE else value, call)
+        is_overheard = channel.session and channel.session.has_overheard(call.request_id)
+        if call.is_interruptible or channel.cancelled or is_overheard:
+            channel.next_cancel_check = -math.inf
+            context.check_cancelled()
+        if arounds and call.halted is None:  # So that they see a commit that is bound to fail.
+            integration.check_commit(context)
+        if call.result_meta:
+            return result | {"_meta": call.result_meta | result.get("_meta", {})}
+        return result
 
-    def execute(self, call: Call, target: Target) -> Result:
-        keywords = target.arguments.load(call.arguments, call.channel.budget)
-        handler, arounds = target.handler, []
-        for hooks in target.hooks:
-            if hooks.lifespan is not None:
-                call.lifespan = hooks.lifespan()
-            if hooks.arounds:
-                arounds += hooks.arounds
-        transactions = self.integration.transactions
-        if not (handler.context_names or transactions or arounds):
-            return self._call_handler(call, target, keywords)
-        call.handler = handler.function
-        if LOG_LEVEL_KEY in call.meta and call.meta[LOG_LEVEL_KEY] not in LOG_LEVELS:
-            raise unknown_log_level()
-        context = Context(call, self.start_questions, self._settings.encoder)
-        for name in handler.context_names:
-            keywords[name] = context
-        if "requestState" in call.params:  # Forged answers are refused before the handler can act.
-            call.questions = self.start_questions(call)
+    try:
+        return _enclosed(call, context, [*integration.transactions, *arounds], innermost)
+    except Paused as paused:
+        call.outcome = "asked"
+        return paused.result
+    except Exception:
+        _write_after_rollback(call)
+        raise
 
-        def innermost() -> Result:
-            result = self._call_handler(call, target, keywords)
-            if call.is_interruptible or call.channel.cancelled:
-                call.channel.next_look = -math.inf
-                context.check_cancelled()
-            if arounds and call.halted is None:  # So that they see a commit that is bound to fail.
-                self.integration.check_commit(context)
-            if call.result_meta:
-                return result | {"_meta": call.result_meta | result.get("_meta", {})}
-            return result
 
-        try:
-            return _enclosed(call, context, [*transactions, *arounds], innermost)
-        except Paused as paused:
-            return paused.result
-        except Exception:
-            _write_after_rollback(call)
-            raise
+def _awaited(value: Any, settings: Settings) -> Any:
+    if type(value) is Done:  # As from `return ctx.progress(...)`.
+        return None
+    from .event_loop import value_of
 
-    def _call_handler(self, call: Call, target: Target, keywords: JSONObject) -> Result:
-        value = target.handler.function(**keywords)
-        if type(value) is CoroutineType or type(value) is AsyncGeneratorType:
-            from .event_loop import value_of
-
-            value = self.integration.run_coroutine(value_of(value))
-        try:
-            return target.render(value, call)
-        except Exception as error:
-            if _only_we_were_running(error):
-                call.own_fault = error
-            raise
+    return settings.integration.run_coroutine(value_of(value))
 
 
 def _write_after_rollback(call: Call) -> None:
     try:
-        for write in call.after_rollback:
-            write()
+        if call.questions is not None:
+            call.questions.after_rollback()
     except Exception as error:
-        call.own_fault = error
+        call.library_error = error
         raise
-
-
-def _only_we_were_running(error: Exception) -> bool:
-    """Rendering also runs the application's generators and querysets, whose errors are its own."""
-    frames = traceback.walk_tb(error.__traceback__)
-    return all(f.f_globals.get("__name__", "").partition(".")[0] in _ENCODERS for f, _ in frames)
 
 
 def _enclosed(

@@ -5,16 +5,22 @@ An exception's text reaches the client only if it was written for the client: a 
 learns only an incident id.
 """
 
-from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from ..protocol import ConfigurationError, Fault, NotFound, ProtocolError, Result, ToolError, encode
-from ..signatures import MCP_PACKAGES, PROBLEM_BYTES, Invalid, inherits
+from ..foreign import is_ported
+from ..logs import log_failure
+from ..protocol import (
+    ConfigurationError,
+    Fault,
+    ProtocolError,
+    Result,
+    ToolError,
+    Unsendable,
+    encode,
+)
+from ..signatures import PROBLEM_BYTES, Invalid
 from .call import Call, Outcome
-from .hooks import Hooks
-from .integration import Integration
-from .logs import log_failure
 from .settings import Settings
 
 _FAULT_OUTCOMES: dict[Fault | None, Outcome] = {
@@ -25,6 +31,9 @@ _FAULT_OUTCOMES: dict[Fault | None, Outcome] = {
 
 class Crash(ToolError):
     """Stands in for an unexpected exception, whose own text must not leave the server."""
+
+    def __init__(self, incident: str) -> None:
+        super().__init__(f"The call failed because of a fault in the server (incident {incident}).")
 
 
 class AwaitingUser(ToolError):
@@ -68,66 +77,50 @@ def insufficient_scope(needed: frozenset[str]) -> ProtocolError:
     return Fault.INSUFFICIENT_SCOPE.error(message, {"requiredScopes": names})
 
 
-class Failures:
-    """Classifies the failures of one server's calls."""
+def classify(
+    error: Exception, call: Call, settings: Settings, subject: str
+) -> tuple[Outcome, ToolError | ProtocolError]:
+    """The outcome for the audit, and the error for the client. `subject` is for the log."""
+    try:
+        if isinstance(error, Invalid):
+            return "invalid", InvalidArguments(error.problems)
+        told = error if isinstance(error, (ToolError, ProtocolError)) else None
+        if told is None and error is not call.library_error:
+            told = _translate(error, settings)
+        if isinstance(told, ProtocolError):
+            told.data = settings.encoder.plain(told.data)
+            return _FAULT_OUTCOMES.get(told.fault, "error"), told
+        if told is not None:
+            return _ERROR_OUTCOMES.get(type(told), "error"), told
+    except Exception as second:  # A translator has a bug, or the error's data is not JSON.
+        error = second
+    call.incident = report_crash(subject, error, settings, call.channel.request)
+    return "crashed", Crash(call.incident)
 
-    def __init__(self, settings: Settings, integration: Integration) -> None:
-        self._settings, self._integration = settings, integration
 
-    def classify(
-        self, error: Exception, call: Call, hooks: Sequence[Hooks], subject: str
-    ) -> tuple[Outcome, ToolError | ProtocolError]:
-        """The outcome for the audit, and the error for the client. `subject` is for the log."""
-        try:
-            if isinstance(error, Invalid):
-                return "invalid", InvalidArguments(error.problems)
-            told = error if isinstance(error, (ToolError, ProtocolError)) else None
-            if told is None and error is not call.own_fault:
-                told = self._translate(error, hooks)
-            if isinstance(told, ProtocolError):
-                told.data = self._settings.encoder.plain(told.data)
-                return _FAULT_OUTCOMES.get(told.fault, "error"), told
-            if told is not None:
-                return _ERROR_OUTCOMES.get(type(told), "error"), told
-        except Exception as second:  # A translator has a bug, or the error's data is not JSON.
-            return "crashed", self.report_crash(second, call, subject)
-        return "crashed", self.report_crash(error, call, subject)
+def report_crash(subject: str, error: Exception, settings: Settings, request: Any) -> str:
+    """Log an unexpected exception, and tell the framework of it. Returns the incident id."""
+    # A set-up mistake is no use without its message, which holds no caller's data.
+    in_full = settings.log_tracebacks or isinstance(error, ConfigurationError)
+    pass_on = partial(settings.integration.report_crash, request=request)
+    return log_failure(subject, error, in_full, pass_on)
 
-    def report_crash(self, error: Exception, call: Call, subject: str) -> Crash:
-        """Log an unexpected exception, and return what the client may know of it."""
-        # A set-up mistake is no use without its message, which holds no caller's data.
-        in_full = self._settings.log_tracebacks or isinstance(error, ConfigurationError)
-        pass_on = partial(self._integration.report_crash, request=call.channel.request)
-        incident = call.incident = log_failure(subject, error, in_full, pass_on)
-        return Crash(f"The call failed because of a fault in the server (incident {incident}).")
 
-    def _translate(
-        self, error: Exception, hooks: Sequence[Hooks]
-    ) -> ToolError | ProtocolError | None:
-        """The most specific class goes first, and the application goes before its framework."""
-        if isinstance(error, ConfigurationError):
-            return None
-        if (ported := _from_other_libraries(error)) is not None:
+def _translate(error: Exception, settings: Settings) -> ToolError | ProtocolError | None:
+    """The most specific class goes first, and the application goes before its framework."""
+    if isinstance(error, (ConfigurationError, Unsendable)):
+        return None
+    kind: Any = type(error)
+    if is_ported(kind):
+        from ..porting import as_error
+
+        if (ported := as_error(error)) is not None:
             return ported
-        translators = dict(self._integration.errors)
-        for each in hooks:
-            translators |= each.translators
-        for kind in type(error).__mro__:
-            told = translators[kind](error) if kind in translators else None
-            if told is not None:
-                return told if isinstance(told, ToolError) else ToolError(str(told))
-        return None
-
-
-def _from_other_libraries(error: Any) -> ToolError | ProtocolError | None:
-    """The errors that the official SDK and fastmcp send as they are written."""
-    kind = type(error)
-    if inherits(kind, MCP_PACKAGES, "UnexpectedToolError", "UnexpectedResourceError"):
-        return None
-    if inherits(kind, MCP_PACKAGES, "ResourceNotFoundError"):
-        return NotFound(str(error))
-    if inherits(kind, MCP_PACKAGES, "ToolError", "ResourceError", "PromptError", "McpError"):
-        return ToolError(str(error))
-    if inherits(kind, MCP_PACKAGES, "MCPError"):
-        return ProtocolError(error.error.code, error.error.message, error.error.data)
+    translators = dict(settings.integration.errors)
+    for hooks in settings.hooks:
+        translators |= hooks.translators
+    for base in kind.__mro__:
+        told = translators[base](error) if base in translators else None
+        if told is not None:
+            return told if isinstance(told, ToolError) else ToolError(str(told))
     return None

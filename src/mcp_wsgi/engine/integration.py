@@ -2,17 +2,23 @@
 
 Django's and Flask's are in `contrib/`, and use nothing here that an outside one could not. A server
 may have several, as when a Flask site uses Django's ORM. `Integrations` makes them act as one.
+
+When one server includes another, each call has the transactions and the errors of its own server
+and of those around that. But there is one caller and one request for the whole, so what concerns
+those (the tenant, the user, the context of a task) is asked of every integration among them.
 """
 
 from collections.abc import Callable, Coroutine, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import partial
+from itertools import chain
 from logging import LogRecord
 from typing import Any
 
+from ..access import Identity
+from ..logs import log_failure
 from ..protocol import ConfigurationError, JSONObject, Reply, ToolError
 from .context import Context
-from .identity import Identity
 
 Answer = Callable[[JSONObject], Reply | None]
 Translator = Callable[[Any], "str | ToolError | None"]
@@ -21,7 +27,8 @@ Translator = Callable[[Any], "str | ToolError | None"]
 class Integration:
     """What a web framework gives a server. Subclass it, and pass it to `Server.integrate`.
 
-    Override only what your framework needs. By default each method does nothing special.
+    Override only what your framework needs. By default each method does nothing special. A server
+    takes any number of instances. One that equals an earlier one replaces it.
     """
 
     errors: Mapping[type[Exception], Translator] = {}
@@ -96,63 +103,81 @@ class Integration:
 
 
 class Integrations(Integration):
-    """Any number of integrations as one. The first that was added is the outermost."""
+    """Any number as one: those of its `parts`, and then its own. The first is the outermost."""
 
-    def __init__(self) -> None:
-        self._by_class: dict[str, Integration] = {}
-        self.has_any = self.observes = False
-        self.transactions: list[Callable[[Context], AbstractContextManager[Any]]] = []
+    def __init__(self, *parts: "Integrations") -> None:
+        self._own: list[Integration] = []
+        self._parts: list[Integrations] = []
+        self._wholes: list[Integrations] = []  # Those that have this as a part, and follow it.
+        self._refresh()
+        for part in parts:
+            self.add_part(part)
 
     def add(self, integration: Integration) -> None:
-        """A second one of the same class replaces the first, as an app factory may run twice."""
-        self._by_class[type(integration).__qualname__] = integration
-        self.has_any = True
-        self.errors = {k: v for each in self._by_class.values() for k, v in each.errors.items()}
-        self.transactions = self._overrides("transaction")
-        self.observes = bool(self._overrides("observe"))
+        """An equal one is replaced, because an application factory may run many times."""
+        if integration in self._own:
+            self._own[self._own.index(integration)] = integration
+        else:
+            self._own.append(integration)
+        self._refresh()
 
-    def adopt(self, others: "Integrations") -> None:
-        for name, integration in others._by_class.items():
-            if name not in self._by_class:
-                self.add(integration)
+    def add_part(self, part: "Integrations") -> None:
+        self._parts.append(part)
+        part._wholes.append(self)
+        self._refresh()
+
+    def _refresh(self) -> None:
+        # Stored tasks name an integration by its class. A second of that class gets a number too.
+        self._by_name: dict[str, Integration] = {}
+        for each in chain(*(part._by_name.values() for part in self._parts), self._own):
+            if each not in self._by_name.values():
+                name = type(each).__qualname__
+                twins = sum(other.partition("#")[0] == name for other in self._by_name)
+                self._by_name[f"{name}#{twins + 1}" if twins else name] = each
+        self.has_any = bool(self._by_name)
+        self.errors = {k: v for each in self._by_name.values() for k, v in each.errors.items()}
+        self.transactions = self._overrides("transaction")
+        self.observers = self._overrides("observe")
+        for whole in self._wholes:
+            whole._refresh()
 
     def _overrides(self, name: str) -> list[Any]:
         """The methods of this name that do something. The rest need not slow a call down."""
         inherited = getattr(Integration, name)
-        methods = [getattr(each, name) for each in self._by_class.values()]
+        methods = [getattr(each, name) for each in self._by_name.values()]
         return [method for method in methods if getattr(method, "__func__", None) is not inherited]
 
     def current_tenant(self) -> str | None:
-        for each in self._by_class.values():
+        for each in self._by_name.values():
             if (tenant := each.current_tenant()) is not None:
                 return str(tenant)
         return None
 
     def act_as(self, identity: Identity | None, request: Any) -> None:
-        for each in self._by_class.values():
+        for each in self._by_name.values():
             each.act_as(identity, request)
 
     def observe(self, message: JSONObject, answer: Answer) -> Reply | None:
-        for observe in reversed(self._overrides("observe")):
-            answer = partial(observe, answer=answer)
+        for observer in reversed(self.observers):
+            answer = partial(_observed, observer, answer)
         return answer(message)
 
     def check_commit(self, ctx: Context) -> None:
-        for each in self._by_class.values():
+        for each in self._by_name.values():
             each.check_commit(ctx)
 
     def report_crash(self, record: LogRecord, request: Any) -> None:
-        for each in self._by_class.values():
+        for each in self._by_name.values():
             each.report_crash(record, request)
 
     def parameter_type(self, kind: type) -> tuple[JSONObject, Callable[[Any], Any]] | None:
-        return next(filter(None, (e.parameter_type(kind) for e in self._by_class.values())), None)
+        return next(filter(None, (e.parameter_type(kind) for e in self._by_name.values())), None)
 
     def in_transaction(self) -> bool:
-        return any(each.in_transaction() for each in self._by_class.values())
+        return any(each.in_transaction() for each in self._by_name.values())
 
     def after_commit(self, action: Callable[[], None]) -> None:
-        for each in self._by_class.values():
+        for each in self._by_name.values():
             action = partial(each.after_commit, action)
         action()
 
@@ -162,28 +187,44 @@ class Integrations(Integration):
     @contextmanager
     def outside_request(self) -> Iterator[None]:
         with ExitStack() as stack:
-            for each in self._by_class.values():
+            for each in self._by_name.values():
                 stack.enter_context(each.outside_request())
             yield
 
     def carry(self, identity: Identity | None) -> JSONObject:
         """What each carries, under the name of its class."""
-        carried = {name: each.carry(identity) for name, each in self._by_class.items()}
+        carried = {name: each.carry(identity) for name, each in self._by_name.items()}
         return {name: value for name, value in carried.items() if value is not None}
 
     @contextmanager
     def resume(self, identity: Identity | None, carried: Any) -> Iterator[None]:
-        for name in carried.keys() - self._by_class.keys():  # It might run in the wrong tenant.
+        for name in carried.keys() - self._by_name.keys():  # It might run in the wrong tenant.
             raise ConfigurationError(f"The task needs the integration {name} in this worker too.")
         with ExitStack() as stack:
-            for name, each in self._by_class.items():
+            for name, each in self._by_name.items():
                 stack.enter_context(each.resume(identity, carried.get(name)))
             yield
 
     def restore(self, identity: Identity, carried: Any) -> Identity | None:
         caller: Identity | None = identity
-        for name, each in self._by_class.items():
+        for name, each in self._by_name.items():
             caller = caller and each.restore(caller, carried.get(name))
             if not isinstance(caller, Identity | None):
                 raise ConfigurationError(f"{name}.restore must return an Identity or None.")
         return caller
+
+
+def _observed(observer: Callable[..., Any], answer: Answer, message: JSONObject) -> Reply | None:
+    """However an observer fails, the message is answered once, and that answer is sent."""
+    replies: list[Reply | None] = []
+
+    def answer_and_keep(passed_on: JSONObject) -> Reply | None:
+        replies.append(answer(passed_on))
+        return replies[-1]
+
+    try:
+        reply: Reply | None = observer(message, answer_and_keep)
+    except Exception as error:
+        log_failure("an observer", error, with_traceback=False)
+        return replies[-1] if replies else answer(message)
+    return reply

@@ -1,5 +1,10 @@
-"""Lets a coroutine, which runs on the event loop's thread, hand work to its request's thread."""
+"""Work on other threads: a pool of them, and a way back to the request's own.
 
+A coroutine runs on the event loop's thread. But a WSGI server expects `write()` on the request's
+thread, and Django keeps its connection there, so some work has to be handed back.
+"""
+
+import queue
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -29,3 +34,26 @@ def on_request_thread(job: Job) -> None:
         job()
     else:
         waiting[0](job)
+
+
+class DaemonPool:
+    """Runs jobs, which must not raise, on up to `threads` threads that it starts as needed.
+
+    Python waits for the threads of a `ThreadPoolExecutor` before it exits, however long they take,
+    and that would stall a deploy. It does not wait for these.
+    """
+
+    def __init__(self, threads: int, name: str) -> None:
+        self._jobs: queue.Queue[Callable[[], None]] = queue.Queue()
+        self._idle, self._unstarted = threading.Semaphore(0), threading.Semaphore(threads)
+        self._name = name
+
+    def submit(self, job: Callable[[], None]) -> None:
+        self._jobs.put(job)
+        if not self._idle.acquire(blocking=False) and self._unstarted.acquire(blocking=False):
+            threading.Thread(target=self._serve, name=self._name, daemon=True).start()
+
+    def _serve(self) -> None:
+        while True:
+            self._jobs.get()()
+            self._idle.release()

@@ -1,6 +1,5 @@
 """What a server can offer, one feature to a file or folder.
 
 A feature adds its entries to the engine's method table when it is first used. Until then it is not
-advertised, and not even imported. `options.py`, `entry.py` and `catalogue.py` hold what tools,
-resources and prompts share.
+advertised, and not even imported.
 """

@@ -6,15 +6,18 @@ result. That result is the same for every client, so one that cannot show pages 
 """
 
 import re
-from collections.abc import Container
+from functools import partial
 from typing import Any
 
-from ..engine import Call, Target
-from ..protocol import UI_EXTENSION, ConfigurationError, JSONObject, present
-from .options import Options
+from ..engine import Call, Engine, Settings
+from ..protocol import UI_EXTENSION, ConfigurationError, JSONObject, without_none
+from ..registry import Options
+from ..signatures import Handler
+from .resources.methods import Resource
+from .tools.tool import Tool
 
-CAPABILITY: JSONObject = {"extensions": {UI_EXTENSION: {}}}
-MIME_TYPE = "text/html;profile=mcp-app"
+_CAPABILITY: JSONObject = {"extensions": {UI_EXTENSION: {}}}
+_MIME_TYPE = "text/html;profile=mcp-app"
 
 _POLICIES = ("connectDomains", "resourceDomains", "frameDomains", "baseUriDomains")
 _PERMISSIONS = ("camera", "microphone", "geolocation", "clipboardWrite")
@@ -22,7 +25,50 @@ _PERMISSIONS = ("camera", "microphone", "geolocation", "clipboardWrite")
 _ORIGIN = re.compile(r"(https?|wss?)://(\*\.)?[A-Za-z0-9.-]+(:[0-9]{1,5})?")
 
 
-def as_resource(uri: str, options: Any) -> Any:
+class Page(Resource):
+    """The HTML that a client shows."""
+
+    kind = "page"
+
+    def __init__(self, uri: str, handler: Handler, options: Any, settings: Settings) -> None:
+        super().__init__(uri, handler, _as_resource(uri, options), settings)
+
+    def join(self, engine: Engine) -> None:
+        super().join(engine)
+        engine.offer(_CAPABILITY, {})
+
+
+class ToolWithPage(Tool):
+    """A tool that has `ui=` or `ui_only=`."""
+
+    def __init__(self, key: str, handler: Handler, options: Any, settings: Settings) -> None:
+        self.depends_on_client = bool(options.get("ui_only"))
+        super().__init__(key, handler, _as_tool(options), settings)
+
+    def join(self, engine: Engine) -> None:
+        super().join(engine)
+        engine.offer(_CAPABILITY, {})
+        if uri := self.options.get("ui"):
+            engine.pending_checks.append(partial(self._check_page, engine, uri))
+
+    def _check_page(self, engine: Engine, uri: str) -> None:
+        if not any(
+            isinstance(each, Page) for each in engine.targets("resources/read", {"uri": uri})
+        ):
+            raise ConfigurationError(
+                f"The tool {self.key} has ui={uri!r}, which names no page. Add @server.ui({uri!r})."
+            )
+
+    def suits_client(self, call: Call) -> bool:
+        """A client that shows no pages would hand a page's own tools to the model.
+
+        An older client with no session cannot tell us, and gets the benefit of the doubt.
+        """
+        is_unknown = call.revision.has_handshake and call.handshake is None
+        return not self.depends_on_client or is_unknown or call.has_extension(UI_EXTENSION)
+
+
+def _as_resource(uri: str, options: Any) -> Any:
     """The options of `Server.ui`, as those of `Server.resource`."""
     if not uri.startswith("ui://") or "{" in uri:
         raise ConfigurationError(
@@ -38,37 +84,21 @@ def as_resource(uri: str, options: Any) -> Any:
     permissions: JSONObject = {name: {} for name in options.get("permissions", ())}
     if not permissions.keys() <= set(_PERMISSIONS):
         raise ConfigurationError(f"permissions must be a list of {', '.join(_PERMISSIONS)}.")
-    about = present(csp=policy or None, permissions=permissions or None)
-    about |= present(domain=options.get("domain"), prefersBorder=options.get("prefers_border"))
+    about = without_none(csp=policy or None, permissions=permissions or None)
+    about |= without_none(domain=options.get("domain"), prefersBorder=options.get("prefers_border"))
     shared = {k: v for k, v in options.items() if k in (*Options.__optional_keys__, "cache_ttl")}
-    return _with_ui(shared, about) | {"mime_type": MIME_TYPE}
+    return _with_ui(shared, about) | {"mime_type": _MIME_TYPE}
 
 
-def as_tool(options: Any) -> Any:
+def _as_tool(options: Any) -> Any:
     """A tool's options, with `ui` and `ui_only` spelled out in its `meta`."""
     uri = options.get("ui")
-    about = present(resourceUri=uri, visibility=["app"] if options.get("ui_only") else None)
+    about = without_none(resourceUri=uri, visibility=["app"] if options.get("ui_only") else None)
     spelled = _with_ui(options, about)
-    spelled["meta"] |= present(**{"ui/resourceUri": uri})  # Where the first hosts look for it.
+    spelled["meta"] |= without_none(**{"ui/resourceUri": uri})  # Where the first hosts look for it.
     return spelled
 
 
 def _with_ui(options: Any, about: JSONObject) -> Any:
     meta = dict(options.get("meta") or {})
-    return options | {"meta": meta | present(ui={**meta.get("ui", {}), **about} or None)}
-
-
-def may_show_pages(call: Call) -> bool:
-    """A client that cannot would hand a page's own tools to the model, so it is offered none.
-
-    An older client with no session cannot tell us, and gets the benefit of the doubt.
-    """
-    is_unknown = call.revision.has_handshake and call.channel.handshake() is None
-    return is_unknown or call.has_extension(UI_EXTENSION)
-
-
-def check_page(tool: Target, pages: Container[str]) -> None:
-    if (uri := tool.options["ui"]) not in pages:
-        raise ConfigurationError(
-            f"The tool {tool.key} has ui={uri!r}, which names no page. Add @server.ui({uri!r})."
-        )
+    return options | {"meta": meta | without_none(ui={**meta.get("ui", {}), **about} or None)}

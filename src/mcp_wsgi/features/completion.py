@@ -18,11 +18,11 @@ from ..protocol import (
     clip,
     encode,
     object_param,
-    present,
     text_param,
+    without_none,
 )
+from ..registry import Entry
 from ..signatures import Arguments, Handler, Shape
-from .entry import Entry
 
 MAX_VALUES = 100
 
@@ -53,7 +53,9 @@ class Completer(Target):
         found = [_as_text(self.settings.encoder.plain(v)) for v in islice(value, MAX_VALUES + 1)]
         has_more = len(found) > MAX_VALUES
         total = len(value) if isinstance(value, Sized) else None if has_more else len(found)
-        return {"completion": present(values=found[:MAX_VALUES], total=total, hasMore=has_more)}
+        return {
+            "completion": without_none(values=found[:MAX_VALUES], total=total, hasMore=has_more)
+        }
 
 
 def completers_for(

@@ -7,57 +7,53 @@ import re
 from typing import Any
 
 from ..engine import Call, Engine, Lookup, Settings, Target
-from ..protocol import ConfigurationError, Fault, JSONObject, ProtocolError, Result, clip
-from ..signatures import Arguments, Handler, Shapes
-from .options import MethodOptions
-from .tools.output import Output
+from ..protocol import (
+    ConfigurationError,
+    JSONObject,
+    Result,
+    Unsendable,
+    unknown_method,
+)
+from ..registry import MethodOptions, Registered
+from ..signatures import Arguments, Handler, Returns, Shapes
 
 # A reversed domain name and a slash, which no method of the protocol's own can have.
 _PREFIXED = re.compile(r"[A-Za-z][\w-]*(\.[\w-]+)+/[\w./-]+", re.ASCII)
 _NOT_ARGUMENTS = ("_meta", "requestState", "inputResponses")
 
 
-def add_method(
-    engine: Engine, name: str, handler: Handler, options: MethodOptions, settings: Settings
-) -> Target:
-    extension = options.get("extension", name)
-    if not all(isinstance(each, str) and _PREFIXED.fullmatch(each) for each in (name, extension)):
-        raise ConfigurationError(
-            'A method and its extension need a prefix of your own, as in "com.example/search".'
-        )
-    if name in engine.methods:
-        raise ConfigurationError(f"The method {name!r} is registered twice.")
-    with handler.explaining():
-        target = CustomMethod(name, handler, options, settings)
-    engine.offer({"extensions": {extension: {}}}, {name: Lookup(target.find, _not_found)})
-    return target
-
-
-class CustomMethod(Target):
+class CustomMethod(Registered):
     """A function whose arguments are the request's params, and whose value is the result."""
 
     kind = "method"
 
     def __init__(
-        self, name: str, handler: Handler, options: MethodOptions, settings: Settings
+        self, key: str, handler: Handler, options: MethodOptions, settings: Settings
     ) -> None:
-        super().__init__(name, handler, options, settings)
+        super().__init__(key, handler, options, settings)
+        self._extension = options.get("extension", key)
+        if not all(isinstance(n, str) and _PREFIXED.fullmatch(n) for n in (key, self._extension)):
+            raise ConfigurationError(
+                'a method and its extension need a prefix of your own, as in "com.example/search".'
+            )
         self.arguments = Arguments(handler.generated_input(Shapes(settings.encoder)))
-        self._output = Output(handler, None, settings.encoder)
-        kind = (self._output.schema or {}).get("type", "object")
+        self._returns = Returns(handler, settings.encoder)
+        kind = (self._returns.output_schema() or {}).get("type", "object")
         if kind != "object":
             raise ConfigurationError(f"a method returns a dict or a dataclass, not a JSON {kind}.")
+
+    def join(self, engine: Engine) -> None:
+        if self.key in engine.methods:
+            raise ConfigurationError(f"The method {self.key!r} is registered twice.")
+        lookup = Lookup(self.find, lambda call: unknown_method(call.method))
+        engine.offer({"extensions": {self._extension: {}}}, {self.key: lookup})
 
     def find(self, params: JSONObject) -> tuple[str, JSONObject, list[Target]]:
         return self.key, {k: v for k, v in params.items() if k not in _NOT_ARGUMENTS}, [self]
 
     def render(self, value: Any, call: Call) -> Result:
-        result: Result = {} if value is None else self._output.checked(value)
+        result: Result = {} if value is None else self._returns.checked(value)
         is_object = type(result) is dict and type(result.get("_meta", {})) is dict
         if not is_object or "resultType" in result:
-            raise TypeError("A method returns a dict with no resultType. Any _meta is a dict too.")
+            raise Unsendable("A method returns a dict with no resultType. Any _meta is a dict too.")
         return result
-
-
-def _not_found(call: Call) -> ProtocolError:
-    return Fault.UNKNOWN_METHOD.error(f"Method not found: {clip(call.method)}")

@@ -13,7 +13,8 @@ from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, ExitStack
 from typing import Any
 
-from ..engine import Integration, log_failure
+from ..engine import Integration
+from ..logs import log_failure
 
 TEAR_DOWN_SECONDS = 5
 

@@ -3,14 +3,13 @@
 from collections.abc import Iterator
 from typing import Any
 
-from ..engine import Call, Engine, Lookup, Settings, Target
-from ..protocol import Result, present
+from ..encoding import render_block, unpacked
+from ..engine import Call, Engine, Lookup, Settings
+from ..foreign import is_ported
+from ..protocol import Message, Result, without_none
+from ..registry import Catalogue, Entry, PromptOptions
 from ..signatures import Arguments, Handler, Shapes
-from .catalogue import Catalogue
 from .completion import Completions, completers_for
-from .entry import Entry, render_block
-from .foreign_content import as_message, unpacked
-from .options import PromptOptions
 
 
 class Prompt(Entry):
@@ -18,23 +17,33 @@ class Prompt(Entry):
 
     kind = "prompt"
 
-    def __init__(self, handler: Handler, options: PromptOptions, settings: Settings) -> None:
-        super().__init__(handler, options, settings)
+    def __init__(
+        self, key: str, handler: Handler, options: PromptOptions, settings: Settings
+    ) -> None:
+        super().__init__(key, handler, options, settings)
         # Clients send every argument of a prompt as a string, so "12" is always repaired to 12.
         shape = handler.generated_input(Shapes(settings.encoder), unannotated=str)
-        self.arguments, self.prepare = Arguments(shape), self._drop_blanks
+        self.arguments = Arguments(shape)
         required = self.arguments.schema.get("required", ())
         fields = self.arguments.validator.root.named("properties")
         self._unset_if_blank = {
             name for name, node in fields.items() if name not in required and not node.accepts("")
         }
         self.described["arguments"] = [
-            present(name=name, title=node.schema.get("title"), required=name in required)
-            | present(description=node.schema.get("description"))
+            without_none(name=name, title=node.schema.get("title"), required=name in required)
+            | without_none(description=node.schema.get("description"))
             for name, node in fields.items()
         ]
+        self._completers = completers_for(self, options.get("complete", {}))
 
-    def _drop_blanks(self, call: Call) -> None:
+    def join(self, engine: Engine) -> None:
+        prompts = engine.feature(_prompts_of)
+        prompts.add(self)
+        engine.feature(Completions).add(self, self._completers)
+        get = Lookup(prompts.find, prompts.not_found)
+        engine.offer({"prompts": {}}, {"prompts/list": prompts.list_page, "prompts/get": get})
+
+    def check_arguments(self, call: Call) -> None:
         """Clients show a form, and send its empty boxes too."""
         blanks = {name for name in self._unset_if_blank if call.arguments.get(name) == ""}
         call.arguments = {k: v for k, v in call.arguments.items() if k not in blanks}
@@ -45,27 +54,23 @@ class Prompt(Entry):
         encoder = self.settings.encoder
         messages = [
             {"role": each.role, "content": render_block(each.content, encoder, call.revision)}
-            for each in map(as_message, items)
+            for each in map(_as_message, items)
         ]
-        usual = present(description=self.described.get("description"), messages=messages)
+        usual = without_none(description=self.described.get("description"), messages=messages)
         return {**usual, **encoder.plain(others)}
 
 
-class Prompts:
-    """A server's prompts."""
+def _prompts_of(engine: Engine) -> Catalogue[Prompt]:
+    return Catalogue("prompts", "prompt", engine.settings)
 
-    def __init__(self, engine: Engine, completions: Completions) -> None:
-        self._engine, self._completions = engine, completions
-        self.catalogue: Catalogue[Prompt] = Catalogue("prompts", "prompt", engine.settings)
 
-    def add(self, handler: Handler, options: PromptOptions, settings: Settings) -> list[Target]:
-        with handler.explaining():
-            prompt = Prompt(handler, options, settings)
-            completers = completers_for(prompt, options.get("complete", {}))
-        self.catalogue.add(prompt)
-        self._completions.add(prompt, completers)
-        get = Lookup(self.catalogue.find, self.catalogue.not_found)
-        self._engine.offer(
-            {"prompts": {}}, {"prompts/list": self.catalogue.list_page, "prompts/get": get}
-        )
-        return [prompt, *completers.values()]
+def _as_message(item: Any) -> Message:
+    """The SDK and fastmcp also take a dict of `role` and `content`."""
+    kind: Any = type(item)
+    if is_ported(kind):
+        from ..porting import as_message
+
+        return as_message(item)
+    if kind is dict and item.keys() == {"role", "content"}:
+        return Message(item["role"], item["content"])
+    return item if isinstance(item, Message) else Message("user", item)

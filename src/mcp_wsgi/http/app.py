@@ -10,38 +10,30 @@ import logging
 from collections.abc import Iterable
 from time import perf_counter
 from typing import Any
-from wsgiref.types import StartResponse, WSGIEnvironment
+from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
+from ..access import Limiter, RateLimit, check_rate_limit
 from ..auth.authenticator import AnyAuthenticator, Environ
 from ..auth.protected_resource import ProtectedResource
-from ..engine import Limiter, RateLimit, check_rate_limit, logger
 from ..jsonschema import FREE_BYTES
+from ..logs import logger
 from ..protocol import (
+    MAX_BATCH,
     MAX_MESSAGE_BYTES,
     REVISIONS,
     ConfigurationError,
     Fault,
-    Negotiator,
     ProtocolError,
     Reply,
     decode,
     encoded_id,
 )
 from ..server import Server
-from .batches import admit_batch
 from .body import Body, read_body
 from .channel import HTTPChannel
 from .gate import Gate
 from .origins import ANY_ORIGIN, Origins, preflight
-from .responses import (
-    JSON_HEADERS,
-    STATUS_LINES,
-    Refusal,
-    Response,
-    refusal,
-    status_for,
-    store_may_fail,
-)
+from .responses import JSON_HEADERS, STATUS_LINES, Refusal, Response, refusal, refuse_if_needed
 from .streams import STREAM_HEADERS, STREAM_KEY
 
 _SESSIONLESS = {version for version, each in REVISIONS.items() if not each.has_handshake}
@@ -75,7 +67,7 @@ class WSGIApp:
         oauth: ProtectedResource | None = None,
         rate_limit: RateLimit | None = None,
         max_body_bytes: int = MAX_MESSAGE_BYTES,
-        max_batch: int = 20,
+        max_batch: int = MAX_BATCH,
         realm: str = "mcp",
     ) -> None:
         if not isinstance(server, Server):
@@ -90,7 +82,7 @@ class WSGIApp:
         subject = [server.name, "", oauth.metadata_url if oauth else realm]
         limiter = Limiter(rate_limit, subject, server.counters) if rate_limit else None
         self._gate = Gate(authenticator, oauth, limiter, realm, server.integration)
-        self._origins, self._negotiator = Origins(origins), Negotiator(server.versions)
+        self._origins, self._settings = Origins(origins), server.engine.settings
         self._metadata_path = oauth.metadata_path if oauth else None
         self._metadata = oauth.document if oauth else b""
         self._max_body_bytes, self._max_batch = max_body_bytes, max_batch
@@ -108,7 +100,7 @@ class WSGIApp:
         return [stem + end for stem in stems if stem is not None for end in ("", "/") if stem + end]
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        channel = HTTPChannel(self.server, environ, environ, start_response)
+        channel = HTTPChannel(environ, environ, start_response)
         status, headers, body = self._respond(channel, None)
         if channel.stream is not None:
             return channel.stream.finish(body)
@@ -122,7 +114,7 @@ class WSGIApp:
         as `body`. Or pass a function that reads at most so many bytes, which is called only once
         the caller is admitted. Handlers receive `request` as `ctx.request`.
         """
-        channel = HTTPChannel(self.server, environ, environ if request is None else request, None)
+        channel = HTTPChannel(environ, environ if request is None else request, None)
         stream = channel.stream = environ.get(STREAM_KEY)
         response = Response(*self._respond(channel, body))
         if stream is not None:
@@ -173,22 +165,15 @@ class WSGIApp:
             # A client asks twice a second while its user thinks, which must not use up its limit.
             self._gate.admit(channel, is_counted=False)
         event_id = environ.get("HTTP_LAST_EVENT_ID", "").strip()
-        events = None
-        if verb == "GET" and self.server.subscriptions and event_id[:1] in ("", "n"):
-            from .listening import Listening
+        if verb == "GET" and self._settings.signer is not None:
+            from . import sessions
 
-            with store_may_fail():
-                listening = Listening(self.server, channel)
-                events = listening.resume(event_id, lambda: self._gate.count(channel))
-        elif verb == "GET" and self.server.signer and event_id:
-            from . import older_clients
-
-            events = older_clients.resume(self.server, channel)
-        if events is not None:
-            return events
-        if verb == "GET" and self.server.signer and event_id:
-            self._gate.count(channel)
-            raise refusal(404, "nothing to resume", "There is no such stream in this session.")
+            events = sessions.resume(self.server, channel, event_id, self._gate)
+            if events is not None:
+                return events
+            if event_id:
+                self._gate.count(channel)
+                raise refusal(404, "nothing to resume", "There is no such stream in this session.")
         raise _only("POST")
 
     def _post(self, channel: HTTPChannel, body: Body) -> tuple[int, bytes]:
@@ -197,15 +182,17 @@ class WSGIApp:
             self._gate.admit(channel)
         try:
             data = read_body(channel.environ, body, self._max_body_bytes)
-            message = channel.message = decode(data)
+            message = decode(data)
             if len(data) > FREE_BYTES:  # `set_size` checks too, but this spares most calls a step.
                 channel.set_size(len(data))
             if type(message) is list:
-                admit_batch(message, channel, self._negotiator, self._gate, self._max_batch)
-            if self.server.signer is None:
+                self._admit_batch(message, channel)
+            if self._settings.signer is None:
                 reply = self.server.exchange(message, channel)
             else:
-                reply = self._exchange_with_state(message, channel)
+                from . import sessions
+
+                reply = sessions.exchange(self.server, message, channel)
         except ProtocolError as error:
             message, reply = None, Reply.failure(error)
         if channel.stream is not None:
@@ -213,8 +200,7 @@ class WSGIApp:
         if reply is not None and reply.fault is not None:
             if reply.fault is Fault.INSUFFICIENT_SCOPE:
                 raise self._gate.ask_for_scopes(channel, reply)
-            if (status := status_for(reply)) != 200:
-                raise Refusal(status, reply.fault.reason, reply.body)
+            refuse_if_needed(reply)
         status, content = (202, b"") if reply is None else (200, reply.body)
         if started is not None:
             what = "a notification" if reply is None else reply.method or "unknown"
@@ -222,20 +208,32 @@ class WSGIApp:
             logger.info("handled: %s (%d) in %.2f ms", what, status, milliseconds)
         return status, content
 
-    def _exchange_with_state(self, message: Any, channel: HTTPChannel) -> Reply | None:
-        """Listeners and the sessions of older clients, both of which need the server's secret."""
-        method = message.get("method") if type(message) is dict else None
-        if self.server.subscriptions and method == "subscriptions/listen":
-            from .listening import Listening
-
-            with store_may_fail():
-                return Listening(self.server, channel).start(message)
-        if channel.protocol_version in _SESSIONLESS:
-            return self.server.exchange(message, channel)
-        from . import older_clients
-
-        return older_clients.exchange(self.server, message, channel)
+    def _admit_batch(self, messages: list[Any], channel: HTTPChannel) -> None:
+        if 1 < len(messages) <= self._max_batch:
+            try:
+                self._gate.count(channel, len(messages) - 1)  # Admission has counted the first.
+            except Refusal:
+                self._gate.refund(channel)
+                raise
+        channel.max_batch = self._max_batch
+        channel.stream = channel.start_response = None  # The replies go back as one JSON array.
 
 
 def _only(verb: str) -> Refusal:
     return refusal(405, "method not allowed", f"Only {verb} is served here.", ("Allow", verb))
+
+
+def mount(app: WSGIApp, path: str, other: WSGIApplication) -> WSGIApplication:
+    """A WSGI application that serves `app` at `path`, its metadata too, and `other` elsewhere."""
+    if not isinstance(app, WSGIApp):
+        raise ConfigurationError(f"Expected WSGIApp(server), got a {type(app).__name__}.")
+    # WSGI gives a path as its UTF-8 bytes, read as Latin-1.
+    own = frozenset(route.encode().decode("latin-1") for route in app.routes(path))
+    metadata = own.intersection(app.routes("")) - {"/"}
+
+    def mounted(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        path = environ.get("PATH_INFO") or "/"
+        is_ours = path in own or environ.get("SCRIPT_NAME", "") + path in metadata
+        return (app if is_ours else other)(environ, start_response)
+
+    return mounted

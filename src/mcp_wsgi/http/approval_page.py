@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
-from ..engine import Identity, caller_key, digest, within
+from ..access import Identity, caller_key, digest, in_tenant
 from ..features.questions.approvals import approvals_in, is_live, user_key
 from ..protocol import ConfigurationError, JSONObject
 from ..server import Server
@@ -36,7 +36,7 @@ _KEY = re.compile(r"[0-9a-f]{40}")
 _DECISIONS = {"approve": "approved", "decline": "declined"}
 
 
-class Page(NamedTuple):
+class Shown(NamedTuple):
     """The status to send, and the template's context."""
 
     status: int
@@ -45,28 +45,28 @@ class Page(NamedTuple):
 
 def page_path(server: Server) -> str:
     """The path under which a framework must serve the page."""
-    if server.approval_url is None:
+    if server.engine.settings.approval_url is None:
         raise ConfigurationError('The approval page needs Server(approval_url="https://...").')
-    return urlsplit(server.approval_url).path.strip("/")
+    return urlsplit(server.engine.settings.approval_url).path.strip("/")
 
 
-def show(server: Server, key: str, visitor: Any, form: Mapping[str, Any] | None) -> Page:
+def show(server: Server, key: str, visitor: Any, form: Mapping[str, Any] | None) -> Shown:
     """`visitor` is the browser's user, or an `Identity` for it. `form` is the data of a POST."""
-    approvals = approvals_in(server.records, server.question_ttl)
+    signer, approvals = server.engine.settings.signer, approvals_in(server.store)
     approval = approvals.read(key) if _KEY.fullmatch(key) else {}
     tenant = server.integration.current_tenant()
-    if server.signer is None or not is_live(approval) or not _is_for(approval, visitor, tenant):
-        return Page(404, {"state": "missing", "server": server.name})
+    if signer is None or not is_live(approval) or not _is_for(approval, visitor, tenant):
+        return Shown(404, {"state": "missing", "server": server.name})
     signed, status = f"{key}.{approval['nonce']}", 200
     if form is not None:
         decision = _DECISIONS.get(str(form.get("decision")))
-        if decision and server.signer.verifies("approval form", signed, str(form.get("token"))):
+        if decision and signer.verifies("approval form", signed, str(form.get("token"))):
             seen = approval["nonce"]
             approval = approvals.change(key, lambda stored: _decide(stored, seen, decision))
         else:
             status = 403
     if not is_live(approval):
-        return Page(404, {"state": "missing", "server": server.name})
+        return Shown(404, {"state": "missing", "server": server.name})
     context = {
         "state": approval["state"],
         "server": server.name,
@@ -74,14 +74,14 @@ def show(server: Server, key: str, visitor: Any, form: Mapping[str, Any] | None)
         "message": _visible(approval["message"]),
         "arguments": [(_visible(k), _shown(v)) for k, v in approval["arguments"].items()],
         "minutes_left": math.ceil((approval["expires"] - time.time()) / 60),
-        "token": server.signer.sign("approval form", signed),
+        "token": signer.sign("approval form", signed),
     }
-    return Page(status, context)
+    return Shown(status, context)
 
 
 def _is_for(approval: JSONObject, visitor: Any, tenant: str | None) -> bool:
     if isinstance(visitor, Identity):
-        caller = within(visitor, tenant)
+        caller = in_tenant(visitor, tenant)
         return caller is not None and digest(caller_key(caller)) == approval["owner"]
     is_same_user = approval["user"] is not None and user_key(visitor) == approval["user"]
     return is_same_user and tenant == approval["tenant"]

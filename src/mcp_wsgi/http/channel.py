@@ -1,23 +1,14 @@
 """The `Channel` of one HTTP request: what the engine may ask about its headers and its stream."""
 
-import time
 from collections.abc import Mapping, Sequence
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from wsgiref.types import StartResponse
 
 from ..auth.authenticator import Environ, environ_key
-from ..engine import Channel, caller_key
-from ..protocol import REVISIONS, Fault, JSONObject, encode
-from ..server import Server
+from ..engine import Channel
+from ..protocol import REVISIONS, JSONObject, encode
 from .mirroring import NAME_MEMBERS, compare, mismatch
 from .streams import EventStream, event
-
-if TYPE_CHECKING:
-    from .sessions import Session
-
-# However often a handler looks for a cancellation, the store is read only this often.
-_NOTES_SECONDS = 0.1
 
 
 class HTTPChannel(Channel):
@@ -26,70 +17,23 @@ class HTTPChannel(Channel):
     cors: Sequence[tuple[str, str]] = ()
     stream: EventStream | None = None
 
-    # The message that is being served, and headers to add to the response.
-    message: Any = None
+    # Headers to add to the response.
     headers: Sequence[tuple[str, str]] = ()
     # Whether the response's body is server-sent events, and not JSON.
     sends_events = False
-    _notes: JSONObject | None = None
 
     def __init__(
-        self, server: Server, environ: Environ, request: Any, start_response: StartResponse | None
+        self, environ: Environ, request: Any, start_response: StartResponse | None
     ) -> None:
-        self._server = server
         self.environ = environ
         self.request = request
         self.start_response = start_response
         version = environ.get("HTTP_MCP_PROTOCOL_VERSION")
         self.protocol_version = version if version in REVISIONS else _one_version(version)
 
-    def caller_key(self) -> str:
-        return caller_key(self.identity, self._server.integration.current_tenant())
-
-    def counted_as(self) -> str:
-        return caller_key(self.identity) or self.address()
-
-    @cached_property
-    def session(self) -> "Session | None":
-        """It is verified only if something asks for it, and only after admission."""
-        given, signer = self.environ.get("HTTP_MCP_SESSION_ID"), self._server.signer
-        if not given or signer is None:
-            return None
-        from .sessions import read_session_id
-
-        return read_session_id(signer, self.caller_key(), given)
-
-    def handshake(self) -> JSONObject | None:
-        return self.session.handshake if self.session else None
-
-    def relays_questions(self) -> bool:
-        if self.session is None and self._server.signer and "HTTP_MCP_SESSION_ID" in self.environ:
-            raise Fault.UNKNOWN_SESSION.error("The session has ended. Initialize again.")
-        return self.session is not None and self.accepts_events and type(self.message) is dict
-
     @property
     def accepts_events(self) -> bool:
         return "text/event-stream" in self.environ.get("HTTP_ACCEPT", "").lower()
-
-    def log_level(self) -> str | None:
-        return self._session_notes().get("level")
-
-    def is_cancelled(self) -> bool:
-        """An older client's cancellation may have reached another worker."""
-        cancelled = self._session_notes().get("cancelled")
-        if cancelled:
-            from .sessions import request_key
-
-            return self.cancelled or request_key(self.message) in cancelled
-        return self.cancelled
-
-    def _session_notes(self) -> JSONObject:
-        if self.session is not None and time.monotonic() > self.next_look:
-            from .sessions import SessionNotes
-
-            self._notes = SessionNotes(self._server.records, self.session).read()
-            self.next_look = time.monotonic() + _NOTES_SECONDS
-        return self._notes or {}
 
     def check_message(self, method: str, params: JSONObject) -> None:
         if self.protocol_version is None:
@@ -128,9 +72,7 @@ class HTTPChannel(Channel):
         return self.stream.write(events, list(self.cors))
 
     def send(self, method: str, params: JSONObject) -> None:
-        if self.notify is not None:
-            super().send(method, params)
-        elif self.can_stream:
+        if self.can_stream:
             self.write(event(encode({"jsonrpc": "2.0", "method": method, "params": params})))
             if self.stream is not None and self.stream.has_gone:
                 revision = REVISIONS.get(self.protocol_version or "")

@@ -7,6 +7,7 @@ slowed down, and yet nobody can lock out a caller who has a valid token.
 import re
 from collections.abc import Iterable
 
+from ..access import CountersUnavailable, Identity, Limiter, in_tenant
 from ..auth.authenticator import (
     AccessDenied,
     AnyAuthenticator,
@@ -14,21 +15,13 @@ from ..auth.authenticator import (
     as_check,
 )
 from ..auth.protected_resource import ProtectedResource
-from ..engine import (
-    CountersUnavailable,
-    Identity,
-    Integration,
-    Limiter,
-    log_failure,
-    within,
-)
-from ..protocol import ConfigurationError, Fault, Reply, present
+from ..engine import Integration
+from ..logs import log_failure
+from ..protocol import ConfigurationError, Fault, Reply, without_none
 from .channel import HTTPChannel
-from .responses import Refusal, refusal
+from .responses import RETRY_SOON, Refusal, refusal
 
 MAX_TOKEN_LENGTH = 16_384
-
-_RETRY_SOON = ("Retry-After", "5")
 
 
 class Gate:
@@ -54,7 +47,7 @@ class Gate:
     def admit(self, channel: HTTPChannel, is_counted: bool = True) -> None:
         """Set the channel's identity, or raise a `Refusal`."""
         if self._check is not None:
-            channel.is_guarded = True
+            channel.has_authenticator = True
             scheme, _, token = channel.environ.get("HTTP_AUTHORIZATION", "").strip().partition(" ")
             token = token.strip() if scheme.lower() == "bearer" else ""
             is_usable = (
@@ -69,7 +62,7 @@ class Gate:
             if identity is None:
                 self.count(channel, purpose="sign-in")
                 raise self._unauthorized(bool(token))
-            channel.identity = within(identity, self._integration.current_tenant())
+            channel.identity = in_tenant(identity, self._integration.current_tenant())
         if is_counted:
             self.count(channel)
 
@@ -77,19 +70,19 @@ class Gate:
         """Count requests against the endpoint's limit, and raise a `Refusal` if it is passed."""
         if self._limiter is None:
             return
-        caller = channel.counted_as()
+        caller = channel.counted_as
         try:
             wait = self._limiter.seconds_until_allowed(caller, calls, purpose)
         except CountersUnavailable:
             message = "The server cannot count requests just now."
-            raise refusal(503, "counters unavailable", message, _RETRY_SOON) from None
+            raise refusal(503, "counters unavailable", message, RETRY_SOON) from None
         if wait:
             message = f"Too many requests. Retry in {wait} seconds."
             raise refusal(429, "rate limit", message, ("Retry-After", str(wait)))
 
     def refund(self, channel: HTTPChannel) -> None:
         if self._limiter is not None:
-            self._limiter.refund(channel.counted_as())
+            self._limiter.refund(channel.counted_as)
 
     def ask_for_scopes(self, channel: HTTPChannel, reply: Reply) -> Refusal:
         """The challenge for a reply whose fault is `INSUFFICIENT_SCOPE`."""
@@ -105,7 +98,7 @@ class Gate:
             return refusal(403, "access denied", "Access denied.")
         if isinstance(error, IssuerUnavailable):
             message = "The token cannot be checked just now."
-            return refusal(503, "issuer unavailable", message, _RETRY_SOON)
+            return refusal(503, "issuer unavailable", message, RETRY_SOON)
         # Any other exception's text may quote the token.
         log_failure("the authenticator", error, isinstance(error, ConfigurationError))
         return refusal(500, Fault.INTERNAL.reason, "Internal error.")
@@ -118,7 +111,7 @@ class Gate:
         return refusal(401, "no token", "A bearer token is needed.", self._challenge(None, scopes))
 
     def _challenge(self, error: str | None, scopes: Iterable[str]) -> tuple[str, str]:
-        parameters = present(
+        parameters = without_none(
             realm=self._realm,
             error=error,
             resource_metadata=self._oauth and self._oauth.metadata_url,

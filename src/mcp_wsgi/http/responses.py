@@ -1,21 +1,20 @@
 """What goes back over HTTP, and the one table from faults to statuses."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from http import HTTPStatus
 from typing import NamedTuple
 
-from ..engine import log_failure
 from ..protocol import INTERNAL_ERROR, INVALID_REQUEST, REVISIONS, Fault, ProtocolError, Reply
 
 Headers = list[tuple[str, str]]
 
 SAFETY = (("Cache-Control", "no-store"), ("X-Content-Type-Options", "nosniff"))
+RETRY_SOON = ("Retry-After", "5")
 JSON_HEADERS = (("Content-Type", "application/json"), *SAFETY)
 STATUS_LINES = {status.value: f"{status.value} {status.phrase}" for status in HTTPStatus}
 
 # Any other error travels on a 200, as JSON-RPC has it.
-_STATUSES: dict[Fault | None, int] = {
+_STATUSES: dict[Fault, int] = {
     Fault.MALFORMED_JSON: 400,
     Fault.MALFORMED_REQUEST: 400,
     Fault.MISSING_META: 400,
@@ -26,6 +25,7 @@ _STATUSES: dict[Fault | None, int] = {
     Fault.UNKNOWN_SESSION: 404,
     Fault.INSUFFICIENT_SCOPE: 403,
     Fault.INTERNAL: 500,
+    Fault.STORE_UNAVAILABLE: 503,
 }
 
 
@@ -52,23 +52,11 @@ def refusal(status: int, reason: str, message: str, *headers: tuple[str, str]) -
     return Refusal(status, reason, Reply.failure(ProtocolError(code, message)).body, headers)
 
 
-def status_for(reply: Reply) -> int:
-    revision = REVISIONS.get(reply.protocol_version or "")
-    if reply.fault is Fault.UNKNOWN_METHOD and revision and not revision.unknown_method_is_404:
-        return 200
-    return _STATUSES.get(reply.fault, 200)
-
-
-@contextmanager
-def store_may_fail() -> Iterator[None]:
-    """Turns a failure of the record store into a 503."""
-    try:
-        yield
-    except Exception as error:
-        is_ours = isinstance(error, ProtocolError)
-        if isinstance(error, Refusal) or (is_ours and error.args[0] != INTERNAL_ERROR):
-            raise
-        # No traceback: a store's message may hold its address and password.
-        log_failure("the record store", error, with_traceback=is_ours)
-        message = "The server cannot reach its store just now."
-        raise refusal(503, "store unavailable", message, ("Retry-After", "5")) from None
+def refuse_if_needed(reply: Reply) -> None:
+    """Raise the `Refusal` for a reply whose fault has a status of its own."""
+    revision, fault = REVISIONS.get(reply.protocol_version or ""), reply.fault
+    if fault is Fault.UNKNOWN_METHOD and revision and not revision.unknown_method_is_404:
+        return
+    if fault is not None and fault in _STATUSES:
+        headers = [RETRY_SOON] if fault is Fault.STORE_UNAVAILABLE else []
+        raise Refusal(_STATUSES[fault], fault.reason, reply.body, headers)

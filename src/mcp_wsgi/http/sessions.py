@@ -1,99 +1,111 @@
-"""Sessions for clients before 2026-07-28, which any worker can read because none keeps them.
+"""Attaches a session to a request, and frames what is due on its streams as server-sent events.
 
-Such a client says what it can do only once, in `initialize`. So the reply's `Mcp-Session-Id` is a
-signed record of that, and the client sends it back with every request. Format 1 is
-`1.<payload>.<signature>`: base64url of JSON, then HMAC-SHA256 in hex over the caller and all that
-stands before it. To another caller the id is worthless.
+The protocol imagines streams that stay open, and under WSGI each would take a worker. So a response
+holds what is due now, with the cursor as its last event's `id` and a `retry`, and ends. The client
+comes back after that delay, with a GET that names the id. Revisions before 2026-07-28 prescribe
+that. The later one has only listeners' streams. Its official clients come back too, and any other
+sees a stream that broke, and listens again.
 
-Only two things about a session are ever stored, and only if the client sends them: its log level,
-and the ids of the requests that it has cancelled.
+Where a slot is free (see `stream_slots.py`), a listener's stream is first kept open for a while.
+Sessions need the server's secret, and this file is not imported without one.
 """
 
-import base64
-import json
-import os
-from typing import Any, NamedTuple
+import contextlib
+import time
+from collections.abc import Callable
+from typing import Any
 
-from ..engine import LOG_LEVELS, Signer, digest, log_failure
-from ..protocol import UI_EXTENSION, JSONObject, clip, encode, encoded_id
-from ..stores.documents import Documents
-from ..stores.records import TaskStore
+from ..features.sessions.session import Session, SignedSession
+from ..features.sessions.streams import Due, joined, store_may_fail
+from ..protocol import REVISIONS, ProtocolError, Reply
+from ..server import Server
+from .channel import HTTPChannel
+from .gate import Gate
+from .responses import refuse_if_needed
+from .streams import event
 
-FORMAT = "1"
-MAX_ID_LENGTH = 2048
-
-_NOTES_TTL = 24 * 3600
-_MAX_CANCELLED = 100
-# The capabilities that we act on, and their parts. The rest would only make the header long.
-_KEPT: dict[str, tuple[str, ...]]
-_KEPT = {"elicitation": ("form", "url"), "sampling": ("tools",), "roots": ()}
-_KEPT |= {"extensions": (UI_EXTENSION,)}
-
-
-class Session(NamedTuple):
-    """What a verified session id says. `handshake` has the form of `initialize`'s params."""
-
-    nonce: str
-    version: str
-    handshake: JSONObject
+# Under the 30 seconds after which gunicorn kills a sync worker. It also bounds how long a token
+# that has been revoked goes on hearing.
+HOLD_SECONDS = 20
+_LOOK_SECONDS = 0.05
+_KEEP_ALIVE_SECONDS = 1
+_SESSIONLESS = {version for version, each in REVISIONS.items() if not each.has_handshake}
 
 
-def new_session_id(signer: Signer, caller: str, version: str, params: JSONObject) -> str:
-    declared, client = _object(params.get("capabilities")), _object(params.get("clientInfo"))
-    handshake = {
-        "capabilities": {
-            name: {part: {} for part in parts if part in declared[name]}
-            for name, parts in _KEPT.items()
-            if type(declared.get(name)) is dict
-        },
-        "clientInfo": {k: clip(str(client[k]), 64) for k in ("name", "version") if k in client},
-    }
-    payload = encode(Session(os.urandom(16).hex(), version, handshake))
-    body = f"{FORMAT}.{base64.urlsafe_b64encode(payload).decode()}"
-    return f"{body}.{signer.sign('session', f'{digest(caller)}.{body}')}"
+def exchange(server: Server, message: Any, channel: HTTPChannel) -> Reply | None:
+    """Answer a POST."""
+    if channel.protocol_version in _SESSIONLESS and not server.engine.settings.subscriptions:
+        return server.exchange(message, channel)
+    session = _attach(server, channel)
+    reply = server.exchange(message, channel)
+    if session.new_id is not None:
+        channel.headers = [("Mcp-Session-Id", session.new_id)]
+    if not session.opened:
+        return reply
+    due = joined([first for _, first in session.opened])
+    if reply is not None:  # The rest of a batch.
+        due = due._replace(messages=[reply.body, *due.messages])
+    return Reply(_serve(server, session, channel, due, is_new=True), "a stream")
 
 
-def read_session_id(signer: Signer, caller: str, given: str) -> Session | None:
-    body, _, signature = given.rpartition(".")
-    if len(given) > MAX_ID_LENGTH or not body.startswith(f"{FORMAT}."):
+def resume(server: Server, channel: HTTPChannel, event_id: str, gate: Gate) -> bytes | None:
+    """Answer a GET. `None` if this caller has no such stream."""
+    session = _attach(server, channel)
+    try:
+        due = session.due(event_id, channel)
+    except ProtocolError as error:
+        refuse_if_needed(Reply.failure(error))
+        raise
+    if due is None:
         return None
-    if not signer.verifies("session", f"{digest(caller)}.{body}", signature):
-        return None
-    return Session(*json.loads(base64.urlsafe_b64decode(body.partition(".")[2])))
+    if due.is_listener and due.messages:  # A visit is free, unless it brings news.
+        gate.count(channel)
+    return _serve(server, session, channel, due, is_new=False)
 
 
-def _object(value: Any) -> JSONObject:
-    return value if type(value) is dict else {}
+def _attach(server: Server, channel: HTTPChannel) -> SignedSession:
+    signer, given = server.engine.settings.signer, channel.environ.get("HTTP_MCP_SESSION_ID")
+    assert signer is not None
+    is_sessionless = channel.protocol_version in _SESSIONLESS
+    session = SignedSession(server.engine, signer, channel, None if is_sessionless else given)
+    channel.session, session.has_streams = session, channel.accepts_events
+    return session
 
 
-class SessionNotes:
-    """A session's log level and cancellations. Neither is worth failing a call for."""
+def _serve(server: Server, session: Session, channel: HTTPChannel, due: Due, is_new: bool) -> bytes:
+    """The rest of the response, of which some may have been written by the time it returns."""
+    if due.is_listener:
+        from .stream_slots import a_slot
 
-    def __init__(self, store: TaskStore, session: Session) -> None:
-        self._documents = Documents(store, "session", _NOTES_TTL)
-        self._key = digest(["session", session.nonce])[:40]
-
-    def read(self) -> JSONObject:
-        try:
-            return self._documents.read(self._key)
-        except Exception as error:
-            log_failure("the record store", error, with_traceback=False)
-            return {}
-
-    def take_note(self, method: str, params: JSONObject) -> None:
-        def note(notes: JSONObject) -> None:
-            if method == "notifications/cancelled":
-                cancelled = request_key({"id": params.get("requestId")})
-                notes["cancelled"] = [*notes.get("cancelled", ()), cancelled][-_MAX_CANCELLED:]
-            elif params.get("level") in LOG_LEVELS:
-                notes["level"] = params["level"]
-
-        try:
-            self._documents.change(self._key, note)
-        except Exception as error:
-            log_failure("the record store", error, with_traceback=False)
+        with a_slot(server, channel, is_new) as is_still_ours:
+            if is_still_ours is not None:
+                due = _hold(server, session, channel, due, is_still_ours)
+    channel.sends_events = True
+    *earlier, last = map(event, due.messages) if due.messages else [b"data: \n\n"]
+    mark = b"id: %b\nretry: %d\n" % (due.cursor.encode(), due.retry * 1000)
+    return b"".join([*earlier, mark, last])
 
 
-def request_key(message: Any) -> str:
-    """Stands for a request's id, which may be of any length."""
-    return digest((encoded_id(message) or b"").decode())[:16]
+def _hold(
+    server: Server,
+    session: Session,
+    channel: HTTPChannel,
+    due: Due,
+    is_still_ours: Callable[[], bool],
+) -> Due:
+    """Write a listener's news as it comes. Returns what is still to send."""
+    from ..features.sessions.listeners import Listeners
+
+    listeners = server.engine.feature(Listeners)
+    next_write, until = 0.0, time.monotonic() + HOLD_SECONDS
+    with contextlib.suppress(ProtocolError), store_may_fail():  # Then the listener just comes back.
+        while (now := time.monotonic()) < until and is_still_ours() and not due.is_over:
+            if due.messages or now > next_write:  # Only a write shows that the client has gone.
+                if not channel.write(b"".join(map(event, due.messages)) or b": still here\n\n"):
+                    break
+                due, next_write = due._replace(messages=[]), now + _KEEP_ALIVE_SECONDS
+            time.sleep(_LOOK_SECONDS)
+            if listeners.has_news(due.cursor):
+                due = session.due(due.cursor, channel) or due._replace(is_over=True)
+    is_expected_back = server.engine.settings.subscriptions.streams
+    return due._replace(retry=min(due.retry, 0.1)) if is_expected_back else due

@@ -5,26 +5,25 @@ could not be enforced. `checks.py` compiles the nodes into fast closures that an
 Only after a no do `repair.py` and `problems.py` walk the value, slowly, to mend it or to say why.
 """
 
-from . import draft7
 from .assertions import BOUNDS, SIZES, canonical, multiple_of
 from .budget import FREE_BYTES, Budget, TooMuchWork
-from .mirrored import Mirrored, mirrored_arguments
-from .patterns import compile_pattern
-from .private import (
+from .extra_keywords import (
     LOADER_CHECK,
     PUBLISHED_AS,
     QUIET_NULL,
     REFERENCE,
     REFINEMENT,
     Definition,
+    Mirrored,
     Refinement,
+    mirrored_arguments,
     published,
 )
 from .repair import unquoted
-from .tables import MIN_ROWS, columns, types_in
-from .tags import tagged
+from .shortcuts import MIN_ROWS, columns, tagged, types_in
 from .validator import MAX_PROBLEMS, Validator, compile_schema, object_schema, remembering
 from .vocabulary import (
+    DRAFT_7,
     FORMS,
     HEADER_KEYWORD,
     PYTHON_TYPES,

@@ -13,7 +13,7 @@ from functools import partial
 from typing import Any
 
 from .document import Node, Test, refuse
-from .private import REFINEMENT
+from .extra_keywords import REFINEMENT
 from .vocabulary import PYTHON_TYPES
 
 # Each compares the bound, on the left, with the value.

@@ -17,9 +17,8 @@ from typing import Any
 
 from .assertions import assertions
 from .document import Document, Node, Test, refuse
-from .private import LOADER_CHECK
-from .tables import MIN_ROWS, Table, columns
-from .tags import Tagged, tagged
+from .extra_keywords import LOADER_CHECK
+from .shortcuts import MIN_ROWS, Table, Tagged, columns, tagged
 from .vocabulary import NoneType
 
 KINDS = (dict, list, str, int, float, bool, NoneType)
@@ -155,7 +154,7 @@ def _each(node: Node) -> Test:
     """A test of a whole list of values against one node.
 
     A long list nearly always holds one type. Its test is then looked up once, and if the items are
-    objects with the same keys, they are tested a column at a time (see `tables.py`).
+    objects with the same keys, they are tested a column at a time (see `shortcuts.py`).
     """
     tests = node.tests
     by_column = _table_test(node) if node.schema.keys() <= _RECORD_KEYWORDS else None

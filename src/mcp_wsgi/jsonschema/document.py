@@ -15,9 +15,8 @@ from typing import Any
 from urllib.parse import unquote, urljoin
 
 from ..protocol import ConfigurationError, JSONObject, encode
-from . import draft7, private
-from .patterns import compile_pattern
-from .vocabulary import FORMS, UNSUPPORTED, subschemas
+from . import extra_keywords
+from .vocabulary import DRAFT_7, FORMS, UNSUPPORTED, subschemas
 from .wording import show, suggestion
 
 MAX_NODES = 10_000
@@ -128,8 +127,10 @@ class Document:
             raise _refusal(place, f"expected a schema (an object or a boolean), got {show(schema)}")
         origins: dict[str, str] = {}
         if type(schema) is dict and "$schema" in schema:
-            is_draft7 = schema["$schema"] in draft7.DIALECTS
+            is_draft7 = schema["$schema"] in DRAFT_7
         if type(schema) is dict and is_draft7:
+            from . import draft7
+
             for keyword in sorted(draft7.LATER_KEYWORDS.intersection(schema)):
                 raise _refusal(place, f"draft-07 has no {keyword}; remove the $schema")
             schema, origins = draft7.translated(schema)
@@ -187,8 +188,8 @@ class Document:
 
 def _check_keyword(node: Node, keyword: Any, value: Any) -> None:
     """Refuse a keyword that is unknown or malformed, and compile its patterns."""
-    if keyword in private.KEYWORDS:
-        if not isinstance(value, private.KEYWORDS[keyword]):
+    if keyword in extra_keywords.KEYWORDS:
+        if not isinstance(value, extra_keywords.KEYWORDS[keyword]):
             raise _refusal(node.place, f"the keyword {keyword} is reserved")
         return
     if keyword in UNSUPPORTED:
@@ -208,6 +209,8 @@ def _check_keyword(node: Node, keyword: Any, value: Any) -> None:
     ):
         raise _refusal(node.place, f"the keys of {keyword} must be strings")
     if keyword in ("pattern", "patternProperties"):
+        from .patterns import compile_pattern
+
         for pattern in [value] if keyword == "pattern" else value:
             try:
                 node.patterns[pattern] = compile_pattern(pattern)

@@ -8,13 +8,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..protocol import JSONObject
-from .vocabulary import subschemas
+from .vocabulary import DRAFT_7, subschemas
 
-DIALECTS = tuple(
-    f"{scheme}://json-schema.org/draft-07/schema{end}"
-    for scheme in ("http", "https")
-    for end in ("#", "")
-)
 # Draft-07 would ignore these, and we ignore nothing.
 LATER_KEYWORDS = frozenset({
     "$anchor", "dependentRequired", "dependentSchemas", "maxContains", "minContains",
@@ -54,7 +49,7 @@ def translated(schema: JSONObject) -> tuple[JSONObject, dict[str, str]]:
 
 def without_needless_stamp(schema: Any) -> Any:
     """Several clients reject a draft-07 `$schema`. It is dropped where that changes no meaning."""
-    if type(schema) is not dict or schema.get("$schema") not in DIALECTS:
+    if type(schema) is not dict or schema.get("$schema") not in DRAFT_7:
         return schema
     if any(map(_means_something_else_now, _all_parts(schema))):
         return schema

@@ -11,8 +11,8 @@ from typing import Any
 
 from .checks import KINDS, contains_enough, rest_node, unevaluated
 from .document import Node
-from .private import REFINEMENT
-from .tags import listed_values, referent
+from .extra_keywords import REFINEMENT
+from .shortcuts import listed_values, referent
 from .wording import Path, counted, expectation, limits, listing, problem, show, suggestion
 
 

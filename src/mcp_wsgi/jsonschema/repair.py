@@ -13,7 +13,7 @@ from typing import Any
 from ..protocol import ProtocolError, decode, to_bytes
 from .budget import MAX_VISITS, Budget
 from .document import Node
-from .private import LOADER_CHECK
+from .extra_keywords import LOADER_CHECK
 from .problems import closest
 from .wording import Path
 
@@ -24,7 +24,7 @@ class Repair:
     def __init__(self, unquote: bool, budget: Budget) -> None:
         self._unquote, self._budget = unquote, budget
 
-    def mended(self, nodes: list[Node], value: Any) -> Any:
+    def repaired(self, nodes: list[Node], value: Any) -> Any:
         """A value that must satisfy all these nodes, or a copy of it if anything was mended."""
         self._budget.visits -= 1
         if all(node.accepts(value) for node in nodes):
@@ -44,7 +44,7 @@ class Repair:
 
     def _array(self, nodes: list[Node], items: list[Any]) -> list[Any]:
         for index, item in takewhile(self._may_visit, enumerate(items)):
-            items[index] = self.mended(_for_item(nodes, index), item)
+            items[index] = self.repaired(_for_item(nodes, index), item)
         return items
 
     def _object(self, nodes: list[Node], members: dict[str, Any]) -> dict[str, Any]:
@@ -52,7 +52,7 @@ class Repair:
         optional.difference_update(*(node.schema.get("required", ()) for node in nodes))
         for key in takewhile(self._may_visit, list(members)):
             children = _for_member(nodes, key)
-            item = members[key] = self.mended(children, members[key])
+            item = members[key] = self.repaired(children, members[key])
             if item is None and key in optional and not all(c.accepts(None) for c in children):
                 del members[key]
         return members

@@ -11,7 +11,7 @@ from ..protocol import JSONObject, clone, encode
 from .budget import Budget
 from .checks import compile_checks, verdicts
 from .document import Document
-from .private import LOADER_CHECK, REFERENCE, with_definitions
+from .extra_keywords import LOADER_CHECK, REFERENCE, with_definitions
 from .problems import explain
 from .repair import Repair, loader_problems, whole_numbers
 from .wording import problem
@@ -74,7 +74,7 @@ class Validator:
     def repaired(self, value: Any, unquote: bool, budget: Budget | None = None) -> Any:
         """The value itself, if nothing could be mended."""
         repair = Repair(unquote, budget or Budget())
-        return _walk(lambda: repair.mended([self.root], value), value)
+        return _walk(lambda: repair.repaired([self.root], value), value)
 
     def with_whole_numbers(self, value: Any) -> Any:
         """A copy in which 30.0 is 30 wherever the schema asks for an integer."""

@@ -7,6 +7,11 @@ from typing import Any, NamedTuple
 from ..protocol import JSONObject
 
 DIALECT = "https://json-schema.org/draft/2020-12/schema"
+DRAFT_7 = tuple(
+    f"{scheme}://json-schema.org/draft-07/schema{end}"
+    for scheme in ("http", "https")
+    for end in ("#", "")
+)
 NoneType = type(None)
 
 PYTHON_TYPES: dict[str, tuple[type, ...]] = {
@@ -31,7 +36,7 @@ SCHEMA_MAP_KEYWORDS = frozenset({"$defs", "dependentSchemas", "patternProperties
 HEADER_KEYWORD = "x-mcp-header"
 
 
-class Form(NamedTuple):
+class Expected(NamedTuple):
     """What a keyword's value must be: a test, and the same in words."""
 
     fits: Callable[[Any], object]
@@ -51,16 +56,16 @@ def _is_type(value: Any) -> bool:
     return _is_names(names) and bool(names) and set(names) <= PYTHON_TYPES.keys()
 
 
-_ANYTHING = Form(lambda _: True, "any JSON value")
-_TEXT = Form(lambda value: type(value) is str, "a string")
-_FLAG = Form(lambda value: type(value) is bool, "true or false")
-_LIST = Form(lambda value: type(value) is list, "an array")
-_NUMBER = Form(_is_number, "a number")
-_COUNT = Form(lambda n: _is_number(n) and n >= 0 and n == int(n), "an integer of at least 0")
-_SCHEMAS = Form(lambda value: type(value) is list and value, "a non-empty array of schemas")
-_SCHEMA_MAP = Form(lambda value: type(value) is dict, "an object of schemas")
+_ANYTHING = Expected(lambda _: True, "any JSON value")
+_TEXT = Expected(lambda value: type(value) is str, "a string")
+_FLAG = Expected(lambda value: type(value) is bool, "true or false")
+_LIST = Expected(lambda value: type(value) is list, "an array")
+_NUMBER = Expected(_is_number, "a number")
+_COUNT = Expected(lambda n: _is_number(n) and n >= 0 and n == int(n), "an integer of at least 0")
+_SCHEMAS = Expected(lambda value: type(value) is list and value, "a non-empty array of schemas")
+_SCHEMA_MAP = Expected(lambda value: type(value) is dict, "an object of schemas")
 
-FORMS: dict[str, Form] = {
+FORMS: dict[str, Expected] = {
     **dict.fromkeys(SCHEMA_KEYWORDS | {"const", "default"}, _ANYTHING),
     **dict.fromkeys(SCHEMA_LIST_KEYWORDS, _SCHEMAS),
     **dict.fromkeys(SCHEMA_MAP_KEYWORDS, _SCHEMA_MAP),
@@ -71,18 +76,18 @@ FORMS: dict[str, Form] = {
     **dict.fromkeys(("exclusiveMaximum", "exclusiveMinimum", "maximum", "minimum"), _NUMBER),
     **dict.fromkeys(("maxContains", "maxItems", "maxLength", "maxProperties"), _COUNT),
     **dict.fromkeys(("minContains", "minItems", "minLength", "minProperties"), _COUNT),
-    "$schema": Form(
+    "$schema": Expected(
         lambda value: value in (DIALECT, DIALECT + "#"), f"the dialect {DIALECT}, or draft-07"
     ),
-    "dependentRequired": Form(
+    "dependentRequired": Expected(
         lambda value: type(value) is dict and all(map(_is_names, value.values())),
         "an object of arrays of names",
     ),
     # OpenAPI's hint at which branch of a `oneOf` to try. The `oneOf` itself decides.
-    "discriminator": Form(lambda value: type(value) is dict, "an object"),
-    "multipleOf": Form(lambda value: _is_number(value) and value > 0, "a number above 0"),
-    "required": Form(_is_names, "an array of names"),
-    "type": Form(_is_type, f"one or several of {', '.join(PYTHON_TYPES)}"),
+    "discriminator": Expected(lambda value: type(value) is dict, "an object"),
+    "multipleOf": Expected(lambda value: _is_number(value) and value > 0, "a number above 0"),
+    "required": Expected(_is_names, "an array of names"),
+    "type": Expected(_is_type, f"one or several of {', '.join(PYTHON_TYPES)}"),
 }
 
 UNSUPPORTED = {

@@ -9,7 +9,7 @@ from itertools import islice
 from typing import Any
 
 from ..protocol import JSONObject, clip, encode
-from .private import REFINEMENT
+from .extra_keywords import REFINEMENT
 
 Path = tuple[str | int, ...]
 

@@ -37,7 +37,10 @@ from .errors import (
     NotFound,
     ProtocolError,
     ToolError,
+    Unsendable,
+    WrongShape,
     clip,
+    unknown_method,
 )
 from .revisions import (
     CAPABILITIES_KEY,
@@ -45,6 +48,7 @@ from .revisions import (
     DEFAULT_VERSIONS,
     LATEST,
     LOG_LEVEL_KEY,
+    MAX_BATCH,
     REVISIONS,
     SERVER_KEY,
     SUBSCRIPTION_KEY,
@@ -55,4 +59,13 @@ from .revisions import (
     Revision,
     named_version,
 )
-from .wire import MAX_MESSAGE_BYTES, JSONObject, clone, decode, encode, present, reread, to_bytes
+from .wire import (
+    MAX_MESSAGE_BYTES,
+    JSONObject,
+    clone,
+    decode,
+    encode,
+    reread,
+    to_bytes,
+    without_none,
+)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from .errors import ConfigurationError
-from .wire import JSONObject, present
+from .wire import JSONObject, without_none
 
 
 @dataclass(frozen=True)
@@ -76,8 +76,8 @@ class ResourceLink(ContentBlock):
     icons: Iterable[str | Mapping[str, Any]] | None = field(default=None, kw_only=True)
 
     def _members(self) -> JSONObject:
-        optional = present(description=self.description, mimeType=self.mime_type)
-        optional |= present(title=self.title, size=self.size, icons=describe_icons(self.icons))
+        optional = without_none(description=self.description, mimeType=self.mime_type)
+        optional |= without_none(title=self.title, size=self.size, icons=describe_icons(self.icons))
         return {"type": "resource_link", "uri": self.uri, "name": self.name, **optional}
 
 
@@ -94,7 +94,7 @@ class EmbeddedResource(ContentBlock):
         body = {"blob": _base64(content)} if isinstance(content, bytes) else {"text": content}
         return {
             "type": "resource",
-            "resource": present(uri=self.uri, mimeType=self.mime_type, _meta=self.meta) | body,
+            "resource": without_none(uri=self.uri, mimeType=self.mime_type, _meta=self.meta) | body,
         }
 
 
@@ -114,7 +114,7 @@ def describe_block(block: ContentBlock | str) -> JSONObject:
     """A block in the protocol's own form. A string is a block of text."""
     if not isinstance(block, ContentBlock):
         block = Text(block)
-    return block._members() | present(annotations=block.annotations, _meta=block.meta)
+    return block._members() | without_none(annotations=block.annotations, _meta=block.meta)
 
 
 def check_annotations(given: Any) -> None:

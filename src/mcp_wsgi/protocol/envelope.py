@@ -14,13 +14,12 @@ from collections.abc import Iterable
 from typing import Any, Self
 
 from .errors import INVALID_PARAMS, Fault, ProtocolError
-from .wire import JSONObject, encode, present
+from .wire import JSONObject, encode, without_none
 
 Result = dict[str, Any]
 
-# The names that nearly every reply has, spelled once.
-_COMMON = ("content", "isError", "structuredContent", "tools", "ttlMs", "cacheScope")
-_LABELS = {name: b"%b:" % encode(name) for name in _COMMON}
+# The members of most results. They are encoded already, and each set of them gets a template.
+_COMMON = frozenset({"content", "isError", "structuredContent", "tools", "ttlMs", "cacheScope"})
 _ID_BOUND = 10**600  # Python may refuse to print more digits.
 
 
@@ -74,7 +73,7 @@ def object_param(params: JSONObject, name: str) -> JSONObject:
 
 
 def error_object(error: ProtocolError) -> JSONObject:
-    return present(code=error.code, message=error.message, data=error.data)
+    return without_none(code=error.code, message=error.message, data=error.data)
 
 
 class Reply:
@@ -93,15 +92,18 @@ class Reply:
 
     outcome: str | None = None
     """For `Integration.observe`: how the call ended, as in an `AuditRecord`, if it had a target."""
-    questions: JSONObject | None = None
-    """If the channel relays questions: the requests, by key, to send in place of `body`."""
-    answers: JSONObject | None = None
-    """With `questions`: the earlier responses, to add to the new ones in `Channel.answers`."""
 
-    def __init__(self, body: bytes, method: str | None = None, version: str | None = None) -> None:
-        self.body = body
-        self.method = method
-        self.protocol_version = version
+    def __init__(
+        self,
+        body: bytes,
+        method: str | None = None,
+        version: str | None = None,
+        result: Result | None = None,
+        outcome: str | None = None,
+    ) -> None:
+        self.body, self.method, self.protocol_version = body, method, version
+        self.outcome = outcome
+        self.result = result  # Before it was encoded, for a task or a session to keep.
 
     @classmethod
     def failure(cls, error: ProtocolError, request_id: bytes | None = None) -> Self:
@@ -121,29 +123,36 @@ class ResultWriter:
 
     def __init__(self, meta: JSONObject, label: JSONObject) -> None:
         self._meta, self._labelled_meta = meta, meta | label
-        self._usual_ending = b',"resultType":"complete","_meta":%b}}' % encode(meta | label)
+        self._templates: dict[tuple[Any, ...], bytes] = {}
 
     def write(self, request_id: bytes, result: Result, labelled: bool) -> bytes:
         """`labelled` adds `resultType` and our `_meta`, where the result has not set its own."""
-        opening = b'{"jsonrpc":"2.0","id":%b,"result":{' % request_id
-        if labelled and result and "_meta" not in result and "resultType" not in result:
-            return encode_object(result, opening, self._usual_ending)
+        template = self._templates.get((labelled, *result))
+        if template is None and result.keys() <= _COMMON:
+            # JSON has no raw NUL, so that can mark the places to fill in.
+            marked = self._write(b"\0", dict.fromkeys(result, b"\0"), labelled)
+            template = marked.replace(b"%", b"%%").replace(b"\0", b"%b")
+            self._templates[labelled, *result] = template
+        if template is not None:
+            try:
+                return template % (request_id, *result.values())
+            except TypeError:  # Some member is not encoded yet.
+                pass
+        return self._write(request_id, result, labelled)
+
+    def _write(self, request_id: bytes, result: Result, labelled: bool) -> bytes:
         if labelled:
             meta = self._labelled_meta | result.get("_meta", {})
-            result = {"resultType": "complete", **result, "_meta": meta}
+            result = {**result, "resultType": result.get("resultType", "complete"), "_meta": meta}
         elif self._meta:
             result = result | {"_meta": self._meta | result.get("_meta", {})}
-        return encode_object(result, opening, b"}}")
+        return b'{"jsonrpc":"2.0","id":%b,"result":%b}' % (request_id, encode_object(result))
 
 
-def encode_object(members: Result, opening: bytes = b"{", closing: bytes = b"}") -> bytes:
+def encode_object(members: Result) -> bytes:
     """The JSON of an object, some of whose members may be encoded already."""
-    parts = [opening]
-    for name, value in members.items():
-        label = _LABELS.get(name) or b"%b:" % encode(name)
-        parts += label, value if type(value) is bytes else encode(value), b","
-    parts[-1] = closing if members else opening + closing  # In place of the last comma.
-    return b"".join(parts)
+    pairs = ((encode(k), v if type(v) is bytes else encode(v)) for k, v in members.items())
+    return b"{%b}" % b",".join(b"%b:%b" % pair for pair in pairs)
 
 
 def encode_array(encoded_items: Iterable[bytes]) -> bytes:

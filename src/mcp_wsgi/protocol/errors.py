@@ -33,6 +33,7 @@ class Fault(enum.Enum):
     UNKNOWN_SESSION = (INVALID_REQUEST, "unknown session")
     CANCELLED = (-32800, "cancelled")
     INTERNAL = (INTERNAL_ERROR, "internal error")
+    STORE_UNAVAILABLE = (INTERNAL_ERROR, "store unavailable")
 
     def __init__(self, code: int, reason: str) -> None:
         self.code = code
@@ -84,6 +85,22 @@ class NotFound(ToolError):
     """A `ToolError` for something that does not exist. A resource reports it as not found."""
 
 
+class Unsendable(TypeError, ValueError):
+    """A handler returned what cannot be sent, such as an object with no JSON form.
+
+    The library has found a bug. So this stays a crash, whatever `on_error` does with the
+    `TypeError` and `ValueError` that the application's own code raises.
+    """
+
+
+class WrongShape(Unsendable):
+    """The value is not what its annotation or its output schema allows."""
+
+
 def clip(text: str, limit: int = 80) -> str:
     """Shorten a peer's text before echoing it."""
     return text if len(text) <= limit else text[:limit] + "…"
+
+
+def unknown_method(name: str) -> ProtocolError:
+    return Fault.UNKNOWN_METHOD.error(f"Method not found: {clip(name)}")

@@ -25,6 +25,9 @@ UI_EXTENSION = "io.modelcontextprotocol/ui"
 TASKS_EXTENSION = "io.modelcontextprotocol/tasks"
 
 
+MAX_BATCH = 20
+
+
 class Revision:
     """What 2026-07-28 can do. `HandshakeRevision` says how the earlier ones differ."""
 
@@ -212,6 +215,17 @@ class Negotiator:
         if not revision.has_handshake:
             raise _incomplete_meta()
         return revision
+
+    def check_batch(self, messages: list[Any], declared: str | None, limit: int) -> None:
+        """A batch is refused whole, before any of it runs."""
+        named = [declared, *map(named_version, messages[:limit])]
+        revisions = [revision for revision in REVISIONS.values() if revision.version in named]
+        if not limit or not all(revision.allows_batches for revision in revisions):
+            message = "Batches are not accepted. Send one message at a time."
+            raise Fault.MALFORMED_REQUEST.error(message)
+        if not 0 < len(messages) <= limit:
+            raise Fault.MALFORMED_REQUEST.error(f"A batch must hold 1 to {limit} messages.")
+        self.from_transport(declared)  # Raises unless the version is served.
 
     def _handshake(self, requested: Any) -> Revision:
         """A client that asks for a revision we do not know is offered the newest that we do."""

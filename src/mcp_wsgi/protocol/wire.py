@@ -6,7 +6,6 @@ refuses all of that, so whatever it returns is finite, shallow and safe to walk 
 
 import json
 import math
-from collections.abc import Callable, Iterable
 from itertools import accumulate
 from typing import Any
 
@@ -17,33 +16,15 @@ MAX_MESSAGE_BYTES = 1024 * 1024
 
 JSONObject = dict[str, Any]
 
-_ENCODER = json.JSONEncoder(
+_encode = json.JSONEncoder(
     ensure_ascii=False, check_circular=False, allow_nan=False, separators=(",", ":")
-)
-
-
-def _chunk_maker() -> Callable[[Any, int], Iterable[str]]:
-    """CPython's own encoder, with the settings above.
-
-    `JSONEncoder.encode` builds it anew for every value, which is a tenth of a small call's time.
-    Other Pythons have none.
-    """
-    make = getattr(json.encoder, "c_make_encoder", None)
-    if make is None:
-        return lambda value, indent: [_ENCODER.encode(value)]
-    seen = indent = None
-    sorts_keys = skips_keys = allows_nan = False
-    quote, flags = json.encoder.encode_basestring, (sorts_keys, skips_keys, allows_nan)
-    return make(seen, _ENCODER.default, quote, indent, ":", ",", *flags)  # type: ignore[no-any-return]
-
-
-_chunks = _chunk_maker()
+).encode
 
 
 def encode(value: Any) -> bytes:
     """The compact JSON of a value that is made of JSON's own types."""
     # A lone surrogate can only stand inside a string, where this spelling is its JSON escape.
-    return "".join(_chunks(value, 0)).encode("utf-8", "backslashreplace")
+    return _encode(value).encode("utf-8", "backslashreplace")
 
 
 def to_bytes(text: str) -> bytes:
@@ -51,7 +32,7 @@ def to_bytes(text: str) -> bytes:
     return text.encode("utf-8", "backslashreplace")
 
 
-def present(**candidates: Any) -> JSONObject:
+def without_none(**candidates: Any) -> JSONObject:
     """The members that have a value. Clients reject null where a member is merely absent."""
     return {name: value for name, value in candidates.items() if value is not None}
 

@@ -29,15 +29,14 @@ class Arguments:
         self.schema: JSONObject = published(shape.schema)
         self._accepts = self.validator.test_for_objects()
         self._load = shape.load or dict
-        self._unquote, self._container_weight = unquote, shape.container_weight
+        self._unquote = unquote
         self._ignored = ignored - self.validator.root.named("properties").keys()
 
-    def mended(self, arguments: JSONObject, budget: Budget) -> JSONObject:
+    def repaired(self, arguments: JSONObject, budget: Budget) -> JSONObject:
         """Raises `TooMuchWork` where that would be past the budget."""
         kept = {name: value for name, value in arguments.items() if name not in self._ignored}
-        budget.charge([self.validator.root], kept, self._container_weight)
-        mended: JSONObject = self.validator.repaired(kept, self._unquote, budget)
-        return mended
+        budget.charge([self.validator.root], kept)
+        return dict(self.validator.repaired(kept, self._unquote, budget))
 
     def load(self, arguments: JSONObject, budget: Budget | None = None) -> Any:
         """The Python values for the handler. Raises `Invalid` with every problem.
@@ -52,7 +51,7 @@ class Arguments:
     def _made_valid(self, arguments: JSONObject, budget: Budget) -> JSONObject:
         with remembering():
             try:
-                arguments = self.mended(arguments, budget)
+                arguments = self.repaired(arguments, budget)
             except TooMuchWork:
                 raise Invalid([((), _TOO_MUCH)]) from None
             if self._accepts(arguments):

@@ -13,15 +13,14 @@ from collections.abc import Callable, Container, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
+from ..foreign import MCP_PACKAGES, inherits
 from ..jsonschema import Validator
 from ..protocol import ConfigurationError, clone
 from . import hints
 from .callables import open_parameters
 from .docstrings import parse_docstring
-from .encoding import Encoder
-from .foreign import MCP_PACKAGES, inherits
 from .hints import NO_DEFAULT, Field
-from .loaders import Loader, Slot, record_loader, slots_loader
+from .loaders import Slot, record_loader, slots_loader
 from .shape import Shape, Unsupported, handwritten_loader, written_schema
 from .types import Shapes
 
@@ -90,13 +89,6 @@ class Handler:
     def return_hint(self) -> Any:
         return hints.resolve(self._returns, self.function)
 
-    def narrower(self, encoder: Encoder) -> Loader | None:
-        """What holds a returned value to the annotation's fields, even with no output schema."""
-        try:
-            return Shapes(encoder, output=True, unpublished=True).of(self.return_hint()).narrow
-        except Unsupported:
-            return None
-
     def generated_input(self, shapes: Shapes, unannotated: Any = NO_DEFAULT) -> Shape:
         """The input, from the annotations. `unannotated` is the type of a parameter with none."""
         try:
@@ -137,7 +129,7 @@ class Handler:
                 arguments = {name: value for name, value in arguments.items() if name in keys}
             return convert(self._unreserved(validator.with_whole_numbers(arguments), keys))
 
-        return Shape(schema, load, container_weight=4)
+        return Shape(schema, load)
 
     def _handwritten_slot(self, shapes: Shapes, parameter: inspect.Parameter) -> Slot:
         default = parameter.default

@@ -72,7 +72,7 @@ def set_loader(build: type) -> Loader:
     def load(items: list[Any]) -> Any:
         if len(items) > MAX_SET_SIZE:
             raise Invalid([((), f"expected at most {MAX_SET_SIZE} items, got {len(items)}")])
-        # The request's budget has paid for integers that collide, and could not see these.
+        # The message's budget has counted the integers that collide, and could not see these.
         others = [item for item in items if type(item) is not int] if len(items) > _FEW else ()
         if others and len(others) - len(set(map(hash, others))) > _FEW:
             raise Invalid([((), "too many of these items have the same hash")])

@@ -13,17 +13,17 @@ import sys
 from functools import cache
 from typing import Any
 
+from ..foreign import package_of
 from ..jsonschema import (
     FORMS,
     PUBLISHED_AS,
     QUIET_NULL,
     REFERENCE,
     Definition,
-    compile_pattern,
     map_subschemas,
 )
-from ..protocol import JSONObject, present
-from .foreign import package_of
+from ..jsonschema.patterns import compile_pattern
+from ..protocol import JSONObject, without_none
 from .shape import choice_schema, key_schema, tuple_keywords, with_inclusive_bounds
 
 _SEES_RAW_INPUT = "x-mcp-wsgi-sees-raw-input"
@@ -71,7 +71,9 @@ class Rewriter:
         own = _tidied(own, self._output)
         if self._lenient and _SEES_RAW_INPUT in schema:
             self.has_loosened = True
-            described = present(description=own.get("description"))  # Or a docstring's would win.
+            described = without_none(
+                description=own.get("description")
+            )  # Or a docstring's would win.
             return _known_keys_only(own) | described | {PUBLISHED_AS: own}
         if "pattern" in own and not _is_enforceable(own["pattern"]):  # Pydantic enforces it.
             return {k: v for k, v in own.items() if k != "pattern"} | {PUBLISHED_AS: own}

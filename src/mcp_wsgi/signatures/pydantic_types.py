@@ -8,45 +8,23 @@ Pydantic is never imported for its own sake. If an annotation holds one of its o
 application has loaded it already.
 """
 
-import math
 import sys
-from collections import deque
-from collections.abc import Callable, Iterator
-from functools import cache
+from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
-from ..jsonschema import LOADER_CHECK, MAX_PROBLEMS, PUBLISHED_AS, Path, Validator
+from ..encoding.models import dump_finite
+from ..jsonschema import LOADER_CHECK, MAX_PROBLEMS, PUBLISHED_AS, NoneType, Path, Validator
 from ..protocol import clip, clone, encode
-from .foreign import inherits, package_of
 from .hints import NO_DEFAULT
 from .loaders import Invalid, Loader
 from .pydantic_schemas import Rewriter, marking_generator
 from .shape import Shape, Unsupported
 
-_PACKAGES = ("pydantic", "pydantic_core", "pydantic_extra_types")
-_SCALARS = frozenset({str, int, float, bool, type(None)})
 # Pydantic's list of errors takes over a kilobyte for each.
 _MAX_ERRORS_READ = 1000
-_LARGE_BYTES = 4096
-_COLLECTIONS = ("list", "set", "frozenset", "tuple", "dict")
-
-
-def is_model(kind: type) -> bool:
-    return hasattr(kind, "model_json_schema") and hasattr(kind, "model_validate_json")
-
-
-def is_pydantic_type(kind: type) -> bool:
-    has_hook = hasattr(kind, "__get_pydantic_core_schema__") and "pydantic" in sys.modules
-    return has_hook or hasattr(kind, "__pydantic_validator__") or package_of(kind) in _PACKAGES
-
-
-def is_pydantic_note(note: Any) -> bool:
-    """Whether an item of `Annotated`, or a default, speaks to pydantic."""
-    return is_pydantic_type(note if isinstance(note, type) else type(note))
-
-
-def is_field_info(default: Any) -> bool:
-    return inherits(type(default), _PACKAGES, "FieldInfo")
+# It goes on after a bad value, and keeps an error for each. So one argument may have only so many.
+MAX_VALUES = 100_000
 
 
 class PydanticField(NamedTuple):
@@ -69,6 +47,8 @@ def input_field(hint: Any, default: Any, *, unquote: bool, needs_schema: bool) -
     alias = _alias_of(info)
     load = _loader(holder, alias or "value")
     make_default = None if info.is_required() else lambda: holder.model_validate({}).value
+    if type(info.default) in (str, int, float, bool, NoneType) and not info.validate_default:
+        make_default = partial(clone, info.default)  # Far quicker, and a record may have many.
     try:
         root = holder.model_json_schema(schema_generator=marking_generator())
     except Exception as error:
@@ -105,14 +85,12 @@ def _loader(holder: Any, key: str) -> Loader:
     as_json = "'strict': True" in repr(holder.__pydantic_core_schema__)
     refused = sys.modules["pydantic"].ValidationError
 
-    impatient = cache(lambda: _impatient_validator(holder))
-
     def validate(value: Any) -> Any:
-        is_large = type(value) in (list, dict) and len(encode(value)) > _LARGE_BYTES
-        validator = impatient() if is_large else holder.__pydantic_validator__
+        if type(value) in (list, dict) and _count_values(value) > MAX_VALUES:
+            raise Invalid([((), f"it may hold {MAX_VALUES} values; send them in several calls")])
         if as_json:
-            return validator.validate_json(encode({key: value})).value
-        return validator.validate_python({key: clone(value)}).value
+            return holder.model_validate_json(encode({key: value})).value
+        return holder.model_validate({key: clone(value)}).value
 
     def load(value: Any) -> Any:
         try:
@@ -126,25 +104,9 @@ def _loader(holder: Any, key: str) -> Loader:
     return load
 
 
-def _impatient_validator(holder: Any) -> Any:
-    """Stops at the first bad item of each list, where pydantic would make an error for them all."""
-
-    def marked(part: Any) -> Any:
-        if type(part) is list:
-            return list(map(marked, part))
-        if type(part) is not dict:
-            return part
-        copy = {
-            k: v if k in ("default", "metadata") and "type" in part else marked(v)
-            for k, v in part.items()
-        }
-        return copy | {"fail_fast": True} if part.get("type") in _COLLECTIONS else copy
-
-    make = sys.modules["pydantic_core"].SchemaValidator
-    schema = marked(holder.__pydantic_core_schema__)
-    # Newer versions would otherwise take each inner model's own validator, as it is.
-    is_newer = "_use_prebuilt" in (make.__text_signature__ or "")
-    return make(schema, _use_prebuilt=False) if is_newer else make(schema)
+def _count_values(value: Any) -> int:
+    inner = value.values() if type(value) is dict else value
+    return len(inner) + sum(_count_values(each) for each in inner if type(each) in (list, dict))
 
 
 def _repairing(load: Loader, strict: Validator, unquote: bool) -> Loader:
@@ -187,43 +149,6 @@ def output_type(hint: Any) -> tuple[Any, Loader]:
         raise Unsupported(f"it has no JSON Schema ({error})") from None
 
     def dump(value: Any) -> Any:
-        return _finite(adapter.dump_python, value)
+        return dump_finite(adapter.dump_python, value)
 
     return Rewriter(root, output=True).rewrite(root), dump
-
-
-def dump_value(value: Any) -> Any:
-    """A model, a URL or another of pydantic's values, as it writes them itself."""
-    if is_model(type(value)):
-        return _finite(type(value).model_dump, value)
-    return sys.modules["pydantic"].TypeAdapter(type(value)).dump_python(value, mode="json")
-
-
-def _finite(dump: Callable[..., Any], value: Any) -> Any:
-    """In an untyped field pydantic writes NaN as null, so the value is searched first."""
-    _refuse_non_finite(value)
-    return dump(value, mode="json", by_alias=True)
-
-
-def _refuse_non_finite(value: Any) -> None:
-    if type(value) is float and not math.isfinite(value):
-        raise ValueError(f"{value} cannot be sent as JSON.")
-    if type(value) in _SCALARS:
-        return
-    if is_model(type(value)):
-        _refuse_non_finite(value.__pydantic_extra__)
-        value = value.__dict__
-    if isinstance(value, (dict, list, tuple, set, frozenset, deque)):
-        for place, item in value.items() if isinstance(value, dict) else enumerate(value):
-            if isinstance(item, Iterator):  # It can be read only once, and so is checked as read.
-                if not isinstance(value, (dict, list, deque)):
-                    raise ValueError("A generator inside a tuple cannot be checked. Use a list.")
-                value[place] = _checked(item)
-            else:
-                _refuse_non_finite(item)
-
-
-def _checked(items: Iterator[Any]) -> Iterator[Any]:
-    for item in items:
-        _refuse_non_finite(item)
-        yield _checked(item) if isinstance(item, Iterator) else item

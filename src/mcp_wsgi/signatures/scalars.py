@@ -14,10 +14,10 @@ from functools import partial
 from typing import Any
 from uuid import UUID
 
+from ..encoding import is_made_from_text, parse_duration
+from ..foreign import inherits
 from ..jsonschema import BOUNDS, REFINEMENT, NoneType, Refinement, canonical, multiple_of
 from ..protocol import JSONObject
-from .durations import parse_duration
-from .foreign import inherits
 from .shape import Shape, choice_schema
 
 _UUID = re.compile(r"[0-9a-fA-F]{8}(-?[0-9a-fA-F]{4}){3}-?[0-9a-fA-F]{12}")
@@ -35,8 +35,7 @@ def _text(format: str, parse: Callable[[str], Any], expected: str) -> Shape:
             return False
         return True
 
-    weight = 2 if format in ("date", "time", "date-time", "binary") else 10
-    schema = {"type": "string", "format": format, REFINEMENT: Refinement(parses, expected, weight)}
+    schema = {"type": "string", "format": format, REFINEMENT: Refinement(parses, expected)}
     return Shape(schema, parse)
 
 
@@ -73,7 +72,7 @@ def decimal_refinement(schema: JSONObject) -> Refinement:
         number = load_decimal(value) if tests else None
         return number is None or all(test(number) for test in tests)
 
-    return Refinement(fits, _A_DECIMAL, weight=0.6 + 2 * len(tests))
+    return Refinement(fits, _A_DECIMAL)
 
 
 def with_decimals_bounded(schema: Any, keywords: JSONObject) -> Any:
@@ -139,12 +138,6 @@ def scalar(kind: type, output: bool) -> Shape | None:
     return _text(
         _ADDRESS_FORMATS.get(name, name.lower()), kind, f"an {name[:4]} {name[4:].lower()}"
     )
-
-
-def is_made_from_text(kind: type) -> bool:
-    """Paths and IP addresses. They are known by name, since their modules are slow to import."""
-    is_path = inherits(kind, ("pathlib",), "PurePath")
-    return is_path or inherits(kind, ("ipaddress",), "_BaseAddress", "_BaseNetwork")
 
 
 def choices(options: Iterable[Any]) -> Shape:

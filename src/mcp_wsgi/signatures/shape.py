@@ -4,14 +4,24 @@ A shape pairs a schema with a loader. The loader is only ever given values that 
 so the two must be changed together.
 """
 
+import json
 import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
+from ..encoding import Encoder, narrowing
 from ..jsonschema import REFERENCE, Definition, NoneType, Validator, tagged
-from ..protocol import JSONObject, clone, encode, present
-from .loaders import Invalid, Loader
+from ..protocol import JSONObject, clone, encode, without_none
+from .loaders import (
+    Invalid,
+    Loader,
+    array_loader,
+    items_loader,
+    set_loader,
+    table_loader,
+    values_loader,
+)
 
 
 class Unsupported(Exception):
@@ -34,14 +44,14 @@ class Shape(NamedTuple):
     # For a returned value: what holds it to its declared type (see `narrowing.py`), and the class.
     narrow: Loader | None = None
     declared: type | None = None
-    # For a whole input: what its loader costs for each array and object, beyond the usual.
-    container_weight: float = 0
 
     def described(self, **members: Any) -> "Shape":
-        return self._replace(schema=self.schema | present(**members))
+        return self._replace(schema=self.schema | without_none(**members))
 
 
 ANYTHING = Shape({}, clone, hashable=False)
+# Content or bytes that a handler returns. Like text, it has no fields, and lets none through.
+NO_DATA = Shape({"type": "string"})
 
 
 class Recursion:
@@ -202,3 +212,52 @@ def with_inclusive_bounds(schema: JSONObject) -> JSONObject:
         most = math.ceil(schema.pop("exclusiveMaximum")) - 1
         schema["maximum"] = min(most, schema.get("maximum", most))
     return schema
+
+
+def array_of(item: Shape, build: type) -> Shape:
+    schema: JSONObject = {"type": "array", "items": item.schema}
+    gather: Loader = build
+    if build in (set, frozenset):
+        if not item.hashable:
+            raise Unsupported("the items of this set cannot be hashed; use a list")
+        schema["uniqueItems"] = True
+        gather = set_loader(build)
+    load = gather if item.load is None else array_loader(item.load, gather)
+    if item.positional is not None and build is list:
+        load = table_loader(*item.positional, load)
+    return Shape(schema, load, hashable=build in (tuple, frozenset) and item.hashable)
+
+
+def returned_array_of(item: Shape, encoder: Encoder) -> Shape:
+    schema = {"type": "array", "items": item.schema}
+    return Shape(schema, narrow=narrowing.for_array([item], encoder))
+
+
+def tuple_of(places: list[Shape], encoder: Encoder) -> Shape:
+    return Shape(
+        {"type": "array", **tuple_keywords([place.schema for place in places])},
+        items_loader([place.load for place in places], tuple),
+        all(place.hashable for place in places),
+        narrow=narrowing.for_array(places, encoder),
+    )
+
+
+def mapping_of(key: Shape | None, value: Shape, encoder: Encoder) -> Shape:
+    """Without a `key`, any string is one."""
+    schema = {"type": "object", "additionalProperties": value.schema or True}
+    load = values_loader(value.load)
+    if key is not None and key.schema not in ({}, {"type": "string"}):
+        schema["propertyNames"] = key_schema(key.schema)
+        is_text = key.schema.get("type") == "string"
+        load = _with_keys(load, key.load or str, str if is_text else json.loads)
+    return Shape(schema, load, hashable=False, narrow=narrowing.for_mapping(value, encoder))
+
+
+def _with_keys(load_values: Loader, load_key: Loader, read: Callable[[str], Any]) -> Loader:
+    def load(given: JSONObject) -> Any:
+        loaded = {load_key(read(key)): value for key, value in load_values(given).items()}
+        if len(loaded) < len(given):
+            raise Invalid([((), "two keys mean the same")])
+        return loaded
+
+    return load

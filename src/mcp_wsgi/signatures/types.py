@@ -14,25 +14,29 @@ import typing
 from functools import partial
 from typing import Annotated, Any, Literal, NamedTuple, TypeVar, get_args, get_origin
 
+from ..encoding import Encoder, is_content_class, may_be_a_collection, narrowing, table_converter
+from ..foreign import MCP_PACKAGES, PYDANTIC_PACKAGES, inherits, is_pydantic_type
 from ..jsonschema import QUIET_NULL, NoneType, Validator, object_schema
 from ..protocol import ContentBlock
-from . import containers, hints, narrowing, notes, pydantic_types
-from .dataframes import converter_for
+from . import annotated, hints
+from .annotated import Param, constrain
 from .docstrings import parse_docstring
-from .encoding import Encoder, may_be_a_collection
-from .foreign import MCP_PACKAGES, inherits
 from .hints import NO_DEFAULT, Field
 from .loaders import Slot, slots_loader
-from .param import Param, constrain
 from .scalars import choices, scalar
 from .shape import (
     ANYTHING,
+    NO_DATA,
     Recursion,
     Shape,
     Unenforced,
     Unsupported,
+    array_of,
     handwritten_loader,
+    mapping_of,
     nullable,
+    returned_array_of,
+    tuple_of,
     union,
     written_schema,
 )
@@ -122,14 +126,14 @@ class Shapes(NamedTuple):
 
     def _member(self, field: Field) -> tuple[Slot, Shape | None]:
         hint, default = hints.unqualified(field.hint), field.default
-        notes.refuse_injection(default)
+        annotated.refuse_injection(default)
         if isinstance(default, Param):
             raise Unenforced("that default would not be enforced; use Annotated[T, Param(...)]")
         is_annotated = get_origin(hint) is Annotated
         own = [n for n in get_args(hint)[1:] if isinstance(n, Param)] if is_annotated else []
         key = next((param.alias for param in own if param.alias), field.name)
         required, make_default, shape = field.required, None, None
-        is_field_info = pydantic_types.is_field_info(default)
+        is_field_info = inherits(type(default), PYDANTIC_PACKAGES, "FieldInfo")
         if not self.output and (is_field_info or (is_annotated and _speaks_to_pydantic(hint))):
             shape, alias, make_default = self._pydantic_field(hint, default)
             key, required = alias or key, make_default is None and (required or is_field_info)
@@ -146,20 +150,22 @@ class Shapes(NamedTuple):
         return Slot(field.name, key, shape and shape.load, required, make_default), shape
 
     def _class(self, kind: type, arguments: tuple[Any, ...]) -> Shape:
-        taught = self.encoder.taught_for(kind) if self.output else None
-        if taught is not None:
-            return self._inside(kind, (), lambda inner: inner._taught(taught))
+        registered = self.encoder.registered_for(kind) if self.output else None
+        if registered is not None:
+            return self._inside(kind, (), lambda inner: inner._registered(registered))
         if (shape := scalar(kind, self.output)) is not None:
             return shape
         if inherits(kind, MCP_PACKAGES, "Context"):
             raise Unenforced("a Context is never an argument; give it a parameter of its own")
+        if self.output and self.unpublished and (promises_content(kind) or kind is bytes):
+            return NO_DATA
         if self.output and issubclass(kind, ContentBlock):
             return ANYTHING
         if issubclass(kind, enum.Flag):
             raise Unsupported("flags combine, which a choice cannot; use a set of an Enum")
         if issubclass(kind, enum.Enum):
             return choices(kind)
-        if pydantic_types.is_pydantic_type(kind) and not (self.output and hints.is_record(kind)):
+        if is_pydantic_type(kind) and not (self.output and hints.is_record(kind)):
             return self._pydantic(kind[arguments] if arguments else kind)  # type: ignore[index]
         if hints.is_record(kind):
             described = parse_docstring(kind.__doc__).parameters
@@ -169,9 +175,9 @@ class Shapes(NamedTuple):
         if kind in _MAPPINGS or (self.output and issubclass(kind, abc.Mapping)):
             key, value = arguments if len(arguments) == 2 else (str, Any)
             keys = None if self.output else self.of(key)
-            return containers.mapping(keys, self.of(value), self.encoder)
+            return mapping_of(keys, self.of(value), self.encoder)
         if kind is tuple and arguments and arguments[-1] is not Ellipsis:
-            return containers.fixed_tuple([self.of(place) for place in arguments], self.encoder)
+            return tuple_of([self.of(place) for place in arguments], self.encoder)
         if self.output:
             return self._returned_class(kind, arguments)
         if (given := self.encoder.parameter_type(kind)) is not None:
@@ -180,7 +186,7 @@ class Shapes(NamedTuple):
         if inherits(kind, ("django", "rest_framework"), "BaseForm", "BaseSerializer"):
             raise Unenforced("call install(server) before you register a tool that takes this")
         if kind in _ARRAYS:
-            return containers.array(self.of(arguments[0] if arguments else Any), _ARRAYS[kind])
+            return array_of(self.of(arguments[0] if arguments else Any), _ARRAYS[kind])
         raise Unsupported(
             f"{kind.__qualname__} cannot be made from JSON; use a supported type such as a "
             "dataclass, or annotate it as str or Any and make the object in the function"
@@ -195,12 +201,12 @@ class Shapes(NamedTuple):
             return self.of(dict[str, Any])
         if inherits(kind, ("pandas",), "DataFrame"):
             return self.of(list[dict[str, Any]])
-        if converter_for(kind) is not None:
+        if table_converter(kind) is not None:
             return ANYTHING
         if may_be_a_collection(kind) or issubclass(kind, abc.AsyncIterable):
             # A generic from elsewhere, such as a queryset, may yield something else than it names.
             known = arguments and (kind in _ARRAYS or kind.__module__.startswith("collections"))
-            return containers.returned_array(self.of(arguments[0] if known else Any), self.encoder)
+            return returned_array_of(self.of(arguments[0] if known else Any), self.encoder)
         if self.unpublished:
             return ANYTHING
         raise Unsupported(
@@ -208,7 +214,7 @@ class Shapes(NamedTuple):
             f"or register @server.encoder({kind.__qualname__}) first"
         )
 
-    def _taught(self, convert: abc.Callable[[Any], Any]) -> Shape:
+    def _registered(self, convert: abc.Callable[[Any], Any]) -> Shape:
         shape = self.of(hints.returned_by(convert))
         narrow, unwrapped = shape.narrow, self.encoder.converted
         return Shape(shape.schema, narrow=narrow and (lambda value: narrow(unwrapped(value))))
@@ -216,6 +222,8 @@ class Shapes(NamedTuple):
     def _union(self, branches: abc.Sequence[Any]) -> Shape:
         """A branch that JSON cannot carry, as in `str | Callable`, is one that never arrives."""
         shapes, refusals = [], []
+        if str in branches:  # JSON has only text, and so whoever takes both is given that.
+            branches = [each for each in branches if each is not bytes]
         for branch in (each for each in branches if each is not NoneType):
             try:
                 shapes.append(self.of(branch))
@@ -234,7 +242,7 @@ class Shapes(NamedTuple):
         if _speaks_to_pydantic(hint):
             return self._pydantic(hint)
         inner, *given = get_args(hint)
-        params = list(notes.as_params(given))
+        params = list(annotated.as_params(given))
         written = [param.schema for param in params if param.schema is not None]
         shape = self._replaced(inner, written[-1]) if written else self.of(inner)
         return _constrained(shape, params)
@@ -249,21 +257,24 @@ class Shapes(NamedTuple):
     def _pydantic(self, hint: Any) -> Shape:
         if self.output:
             return self._returned_by_pydantic(hint)
-        shape = self._pydantic_field(hint, NO_DEFAULT).shape
+        shape = self._pydantic_field(hint, NO_DEFAULT)[0]
         if shape is None:
             raise Unsupported("only a whole parameter or a union's branch can skip the schema")
         return shape
 
-    def _pydantic_field(self, hint: Any, default: Any) -> pydantic_types.PydanticField:
+    def _pydantic_field(self, hint: Any, default: Any) -> tuple[Shape | None, str | None, Any]:
+        """Its shape if it has one, its alias, and the function that makes its default."""
+        from . import pydantic_types
+
         inner, *given = get_args(hint) if get_origin(hint) is Annotated else (hint,)
-        if notes.has_param(inner):
+        if annotated.has_param(inner):
             raise Unenforced(
                 "pydantic would ignore the Param inside this type; use one or the other"
             )
         field = pydantic_types.input_field(
             hint, default, unquote=self.repairs_quoted_arguments, needs_schema=not self.unpublished
         )
-        params = list(notes.as_params(notes.without_bounds(given)))
+        params = list(annotated.as_params(annotated.without_bounds(given)))
         shape = field.shape
         for param in params:
             if shape is not None and param.schema is not None:
@@ -272,6 +283,8 @@ class Shapes(NamedTuple):
         return field._replace(shape=shape and _constrained(shape, params))
 
     def _returned_by_pydantic(self, hint: Any) -> Shape:
+        from . import pydantic_types
+
         try:
             schema, dump = pydantic_types.output_type(hint)
         except Unsupported:
@@ -282,7 +295,9 @@ class Shapes(NamedTuple):
 
         def narrow(value: Any) -> Any:
             if declared is None or isinstance(value, declared):
-                return encoder.converted(value) if encoder.taught_for(type(value)) else dump(value)
+                return (
+                    encoder.converted(value) if encoder.registered_for(type(value)) else dump(value)
+                )
             return narrowing.pruned(encoder.plain(value), schema)  # A dict, or another model.
 
         return Shape(schema, narrow=narrow, declared=declared)
@@ -312,11 +327,24 @@ class Shapes(NamedTuple):
         return variables
 
 
+def promises_content(hint: Any) -> bool:
+    """Whether a return annotation names content blocks, or a whole result, anywhere in it."""
+    if hints.is_alias(hint):
+        hint = hints.aliased(hint)
+        return any(map(is_content_class, get_args(hint) or [hint]))
+    if get_origin(hint) is None:
+        is_result = inherits(hint, ("mcp_wsgi", *MCP_PACKAGES), "ToolResult", "CallToolResult")
+        return is_result or is_content_class(hint)
+    return any(map(promises_content, get_args(hint)))
+
+
 def _speaks_to_pydantic(hint: Any) -> bool:
     """Whether an `Annotated` has a note for pydantic, or a union has a branch that does."""
     if get_origin(hint) is Annotated:
         inner, *given = get_args(hint)
-        return any(map(pydantic_types.is_pydantic_note, given)) or _speaks_to_pydantic(inner)
+        return any(
+            is_pydantic_type(n if isinstance(n, type) else type(n)) for n in given
+        ) or _speaks_to_pydantic(inner)
     return get_origin(hint) in _UNIONS and any(map(_speaks_to_pydantic, get_args(hint)))
 
 

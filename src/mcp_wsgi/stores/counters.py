@@ -3,7 +3,6 @@
 `add` is atomic: of two workers that add 1 to a new key, exactly one sees the count 1.
 """
 
-import os
 import threading
 import time
 from collections import OrderedDict
@@ -39,34 +38,3 @@ class MemoryCounters:
             if len(self._counts) > self._max_keys:
                 self._counts.popitem(last=False)
         return count + amount, expires - now
-
-
-class SQLiteCounters:
-    """Counts in a file on a local disk, shared by all the workers of a host."""
-
-    def __init__(self, path: str | os.PathLike[str]) -> None:
-        from .sqlite import Database
-
-        setup = """
-            CREATE TABLE IF NOT EXISTS mcp_wsgi_counters
-                (key TEXT PRIMARY KEY, count INTEGER NOT NULL, expires REAL NOT NULL);
-            CREATE INDEX IF NOT EXISTS mcp_wsgi_counters_expires ON mcp_wsgi_counters (expires);
-        """
-        self._database = Database(path, "mcp_wsgi_counters", 1, setup, durable=False)
-
-    def add(self, key: str, amount: int, ttl: float) -> tuple[int, float]:
-        """See `CounterStore.add`."""
-        now, since = time.time(), time.monotonic()
-        [(count, expires)] = self._database.execute(
-            """
-            INSERT INTO mcp_wsgi_counters VALUES (?, ?, ?) ON CONFLICT (key) DO UPDATE SET
-                count = excluded.count + CASE WHEN expires > ? THEN count ELSE 0 END,
-                expires = CASE WHEN expires > ? THEN expires ELSE excluded.expires END
-            RETURNING count, expires
-            """,
-            (key, amount, now + ttl, now, now),
-            since,
-        )
-        if count == amount:  # Only a new count can grow the table, so it pays for the cleaning.
-            self._database.execute("DELETE FROM mcp_wsgi_counters WHERE expires < ?", (now,), since)
-        return count, expires - now

@@ -1,16 +1,28 @@
-"""Records that change by compare-and-swap, which is how workers share tasks with no lock.
+"""Records that change by compare-and-swap, which is how workers share them with no lock.
 
 A writer says which record it last saw. If another has written since, the write is refused, and the
-writer reads again.
+writer reads again. `swap` is the only loop that does so.
+
+A record is a task, or a small JSON *document*. Their keys have the same form, 40 hex digits, so a
+document names its `kind`. One of another kind than was asked for counts as missing, whatever key a
+client has made up.
 """
 
-import os
+import json
+import threading
 import time
-from typing import Protocol
+from collections.abc import Callable
+from typing import NamedTuple, Protocol, TypeVar
+
+from ..protocol import INTERNAL_ERROR, JSONObject, ProtocolError
+
+T = TypeVar("T")
+
+DOCUMENT_FORMAT = 1
 
 
 class TaskStore(Protocol):
-    """Keeps opaque text by id. Implement these two methods to use another database."""
+    """Keeps tasks and all else that workers share, as text. Another database needs two methods."""
 
     def get(self, task_id: str) -> str | None:
         """The record, unless it is missing or has expired."""
@@ -22,34 +34,80 @@ class TaskStore(Protocol):
         """
 
 
-class SQLiteTaskStore:
-    """Tasks in a file on a local disk. Expired ones are deleted whenever a new one arrives."""
+class MemoryRecords:
+    """A `TaskStore` for one connection, which no other worker needs to see."""
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
-        from .sqlite import Database
-
-        setup = """
-            CREATE TABLE IF NOT EXISTS mcp_wsgi_tasks
-                (id TEXT PRIMARY KEY, expires REAL NOT NULL, record TEXT NOT NULL);
-            CREATE INDEX IF NOT EXISTS mcp_wsgi_tasks_expires ON mcp_wsgi_tasks (expires);
-        """
-        self._execute = Database(path, "mcp_wsgi_tasks", 1, setup, durable=True).execute
+    def __init__(self) -> None:
+        self._records: dict[str, tuple[str, float]] = {}
+        self._lock = threading.Lock()
 
     def get(self, task_id: str) -> str | None:
-        """See `TaskStore.get`."""
-        select = "SELECT record FROM mcp_wsgi_tasks WHERE id = ? AND expires > ?"
-        rows = self._execute(select, (task_id, time.time()), time.monotonic())
-        return rows[0][0] if rows else None
+        record, expires = self._records.get(task_id, ("", 0))
+        return record if expires > time.time() else None
 
     def put(self, task_id: str, record: str, previous: str | None, ttl: float) -> bool:
-        """See `TaskStore.put`."""
-        now, since = time.time(), time.monotonic()
-        if previous is None:
-            self._execute("DELETE FROM mcp_wsgi_tasks WHERE expires <= ?", (now,), since)
-            insert = "INSERT OR IGNORE INTO mcp_wsgi_tasks VALUES (?, ?, ?) RETURNING id"
-            return bool(self._execute(insert, (task_id, now + ttl, record), since))
-        update = """
-            UPDATE mcp_wsgi_tasks SET record = ?, expires = ?
-            WHERE id = ? AND record = ? AND expires > ? RETURNING id
-        """
-        return bool(self._execute(update, (record, now + ttl, task_id, previous, now), since))
+        with self._lock:
+            if self.get(task_id) != previous:
+                return False
+            if previous is None:
+                now = time.time()
+                self._records = {k: kept for k, kept in self._records.items() if kept[1] > now}
+            self._records[task_id] = (record, time.time() + ttl)
+            return True
+
+
+def swap(
+    store: TaskStore, key: str, edit: Callable[[str | None], tuple[str | None, float, T]]
+) -> T:
+    """Change a record atomically. `edit` returns the new one, its seconds to live, and an outcome.
+
+    If another worker wrote in between, `edit` is applied again to what that one wrote. So it must
+    have no other effect.
+    """
+    while True:
+        record = store.get(key)
+        edited, ttl, outcome = edit(record)
+        if edited is None or edited == record or store.put(key, edited, record, ttl):
+            return outcome
+
+
+class Documents(NamedTuple):
+    """The documents of one kind. Each is kept for `ttl` seconds after its last change.
+
+    `ttl` may be a function of the document.
+    """
+
+    store: TaskStore
+    kind: str
+    ttl: float | Callable[[JSONObject], float]
+
+    def read(self, key: str) -> JSONObject:
+        """A missing document is empty."""
+        return self._parse(self.store.get(key))
+
+    def change(self, key: str, edit: Callable[[JSONObject], T]) -> T:
+        """Edit a document in place, as `swap` says, and return what `edit` returned."""
+
+        def rewrite(record: str | None) -> tuple[str | None, float, T]:
+            document = self._parse(record)
+            outcome = edit(document)
+            if document == self._parse(record):
+                return None, 0, outcome
+            stored = {"kind": self.kind, "format": DOCUMENT_FORMAT, "document": document}
+            ttl = self.ttl(document) if callable(self.ttl) else self.ttl
+            return json.dumps(stored), ttl, outcome
+
+        return swap(self.store, key, rewrite)
+
+    def delete(self, key: str) -> None:
+        """A store can only let a record expire, so it is emptied and given no time."""
+        self._replace(ttl=0.001).change(key, dict.clear)
+
+    def _parse(self, record: str | None) -> JSONObject:
+        stored = json.loads(record or "{}")
+        if stored.get("kind") != self.kind:
+            return {}
+        if stored["format"] != DOCUMENT_FORMAT:
+            message = f"A {self.kind} is stored in format {stored['format']}. Upgrade mcp-wsgi."
+            raise ProtocolError(INTERNAL_ERROR, message)
+        return dict(stored["document"])

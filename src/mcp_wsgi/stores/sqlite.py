@@ -1,4 +1,4 @@
-"""One SQLite file that the threads and forked workers of a host share.
+"""The two stores, in one SQLite file that the threads and forked workers of a host share.
 
 Each statement is its own transaction, so no lock is held between two of them. The file records the
 format of each table, and a format that this release does not know is refused.
@@ -17,7 +17,67 @@ from ..protocol import ConfigurationError
 _BUSY_SECONDS = 5
 
 
-class Database:
+class SQLiteCounters:
+    """Counts in a file on a local disk, shared by all the workers of a host."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        setup = """
+            CREATE TABLE IF NOT EXISTS mcp_wsgi_counters
+                (key TEXT PRIMARY KEY, count INTEGER NOT NULL, expires REAL NOT NULL);
+            CREATE INDEX IF NOT EXISTS mcp_wsgi_counters_expires ON mcp_wsgi_counters (expires);
+        """
+        self._database = _Database(path, "mcp_wsgi_counters", 1, setup, durable=False)
+
+    def add(self, key: str, amount: int, ttl: float) -> tuple[int, float]:
+        """See `CounterStore.add`."""
+        now, since = time.time(), time.monotonic()
+        [(count, expires)] = self._database.execute(
+            """
+            INSERT INTO mcp_wsgi_counters VALUES (?, ?, ?) ON CONFLICT (key) DO UPDATE SET
+                count = excluded.count + CASE WHEN expires > ? THEN count ELSE 0 END,
+                expires = CASE WHEN expires > ? THEN expires ELSE excluded.expires END
+            RETURNING count, expires
+            """,
+            (key, amount, now + ttl, now, now),
+            since,
+        )
+        if count == amount:  # Only a new count can grow the table, so it pays for the cleaning.
+            self._database.execute("DELETE FROM mcp_wsgi_counters WHERE expires < ?", (now,), since)
+        return count, expires - now
+
+
+class SQLiteTaskStore:
+    """Tasks in a file on a local disk. Expired ones are deleted whenever a new one arrives."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        setup = """
+            CREATE TABLE IF NOT EXISTS mcp_wsgi_tasks
+                (id TEXT PRIMARY KEY, expires REAL NOT NULL, record TEXT NOT NULL);
+            CREATE INDEX IF NOT EXISTS mcp_wsgi_tasks_expires ON mcp_wsgi_tasks (expires);
+        """
+        self._execute = _Database(path, "mcp_wsgi_tasks", 1, setup, durable=True).execute
+
+    def get(self, task_id: str) -> str | None:
+        """See `TaskStore.get`."""
+        select = "SELECT record FROM mcp_wsgi_tasks WHERE id = ? AND expires > ?"
+        rows = self._execute(select, (task_id, time.time()), time.monotonic())
+        return rows[0][0] if rows else None
+
+    def put(self, task_id: str, record: str, previous: str | None, ttl: float) -> bool:
+        """See `TaskStore.put`."""
+        now, since = time.time(), time.monotonic()
+        if previous is None:
+            self._execute("DELETE FROM mcp_wsgi_tasks WHERE expires <= ?", (now,), since)
+            insert = "INSERT OR IGNORE INTO mcp_wsgi_tasks VALUES (?, ?, ?) RETURNING id"
+            return bool(self._execute(insert, (task_id, now + ttl, record), since))
+        update = """
+            UPDATE mcp_wsgi_tasks SET record = ?, expires = ?
+            WHERE id = ? AND record = ? AND expires > ? RETURNING id
+        """
+        return bool(self._execute(update, (record, now + ttl, task_id, previous, now), since))
+
+
+class _Database:
     """Connects on first use in each process, because a connection must not cross a fork."""
 
     def __init__(

@@ -1,17 +1,17 @@
 """`Client`: what a real MCP client does, for tests.
 
-It builds `_meta` and the headers, follows pages, answers questions and waits for tasks. It runs on
-the test's own thread and opens no socket, so it sees the test's transaction.
+It initializes, builds `_meta` and the headers, follows pages, answers questions and waits for
+tasks. It runs on the test's own thread and opens no socket, so it sees the test's transaction.
 """
 
 import itertools
-import json
 import time
 from collections.abc import Callable, Mapping
 from typing import Any
 from wsgiref.types import WSGIApplication
 
-from ..engine import Identity, Notify, OlderClient, RelayingChannel
+from ..access import Identity
+from ..encoding import Encoder
 from ..http.app import WSGIApp
 from ..http.mirroring import NAME_MEMBERS, header_value
 from ..jsonschema import Mirrored, mirrored_arguments
@@ -28,12 +28,10 @@ from ..protocol import (
     Fault,
     JSONObject,
     ProtocolError,
-    present,
-    reread,
+    without_none,
 )
 from ..server import Server
-from ..signatures import Encoder
-from .transports import Connection
+from .transports import Direct, OverWSGI
 
 Answer = Callable[[JSONObject], bool | Mapping[str, Any]]
 
@@ -102,8 +100,12 @@ class Client:
         if isinstance(server_or_app, Server):
             server_or_app.check()
         self.progress, self.logs = [], []
-        self._target, self._identity = server_or_app, identity
-        self._connection = Connection(server_or_app, path)
+        self._target = server_or_app
+        self._transport = (
+            Direct(server_or_app, identity, protocol_version, self._hear)
+            if isinstance(server_or_app, Server)
+            else OverWSGI(server_or_app, path)
+        )
         self._version = protocol_version
         self._revision = REVISIONS.get(protocol_version, LATEST)
         self._answer = answer
@@ -118,11 +120,10 @@ class Client:
                 "sampling": {"tools": {}},
                 "roots": {},
             }
-        self._headers = present(Authorization=token and f"Bearer {token}") | dict(headers or {})
-        self._older = OlderClient()
-        if answer is not None and self._revision.has_handshake:  # Only questions need a session.
-            about = {"capabilities": self._capabilities, "clientInfo": _CLIENT}
-            self._older.handshake = {"protocolVersion": protocol_version, **about}
+        self._headers = without_none(Authorization=token and f"Bearer {token}") | dict(
+            headers or {}
+        )
+        self._must_initialize = self._revision.has_handshake
         self._mirrored: dict[str, list[Mirrored]] = {}
         self._ids = itertools.count(1)
 
@@ -202,45 +203,48 @@ class Client:
         return dict(reply["result"])
 
     def _send(self, message: JSONObject) -> JSONObject:
-        def notify(notification: JSONObject) -> None:
-            report = {k: v for k, v in notification["params"].items() if k != "progressToken"}
-            is_log = notification["method"] == "notifications/message"
-            (self.logs if is_log else self.progress).append(report)
-
-        if isinstance(self._target, Server):
-            return self._exchange(self._target, message, notify)
+        """The reply to a request. On the way, the server's own requests are answered."""
         headers = {"MCP-Protocol-Version": self._version}
         if self._revision.mirrors_headers:
             headers |= self._mirror(message["method"], message["params"])
-        if self._older.handshake and self._connection.session_id is None:
-            hello = {
-                "jsonrpc": "2.0",
-                "id": 0,
-                "method": "initialize",
-                "params": self._older.handshake,
-            }
-            self._connection.call(hello, self._headers, notify, self._response)
-        return self._connection.call(message, headers | self._headers, notify, self._response)
+        headers |= self._headers
+        if self._must_initialize and message["method"] != "initialize":
+            self._initialize(headers)
+        self._must_initialize = False
+        received = self._transport.send(message, headers)
+        for _ in range(2 * _MAX_ROUNDS):
+            for each in received:
+                if "method" not in each and each.get("id", message["id"]) == message["id"]:
+                    return dict(each)
+                if each.get("method") == "notifications/subscriptions/acknowledged":
+                    return {"result": each["params"]}
+                if "id" not in each:
+                    self._hear(each)
+                elif "method" in each:
+                    response = {"jsonrpc": "2.0", "id": each["id"], "result": self._response(each)}
+                    self._transport.send(response, headers)
+            received = self._transport.more(headers)
+        raise AssertionError("The server keeps asking; is the answer valid?")
 
-    def _exchange(self, server: Server, message: JSONObject, notify: Notify) -> JSONObject:
-        channel = RelayingChannel(self._older)
-        channel.identity, channel.notify = self._identity, notify
-        channel.protocol_version = self._version
-        for _ in range(_MAX_ROUNDS):
-            copy, size = reread(message)
-            channel.set_size(size)
-            reply = server.exchange(copy, channel)
-            if reply is None or not reply.questions:
-                return dict(json.loads(reply.body)) if reply else {}
-            channel.answers = (reply.answers or {}) | self._responses(reply.questions)
-        raise AssertionError(f"The server keeps asking; is the answer valid? {channel.answers}")
+    def _initialize(self, headers: Mapping[str, str]) -> None:
+        about = {"capabilities": self._capabilities, "clientInfo": _CLIENT}
+        params = {"protocolVersion": self._version, **about}
+        hello = {"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": params}
+        self._transport.send(hello, headers)
+
+    def _hear(self, notification: JSONObject) -> None:
+        report = {k: v for k, v in notification["params"].items() if k != "progressToken"}
+        if notification["method"] == "notifications/message":
+            self.logs.append(report)
+        elif notification["method"] == "notifications/progress":
+            self.progress.append(report)
 
     def _mirror(self, method: str, params: JSONObject) -> dict[str, str]:
         values = {"Mcp-Method": method, "Mcp-Name": params.get(NAME_MEMBERS.get(method, ""))}
         if method == "tools/call":
             for mirrored in self._mirrored.get(str(values["Mcp-Name"]), ()):
                 values[mirrored.header] = mirrored.value_in(params.get("arguments"))
-        return {name: header_value(value) for name, value in present(**values).items()}
+        return {name: header_value(value) for name, value in without_none(**values).items()}
 
     def _list(self, method: str, member: str) -> list[JSONObject]:
         page = self.request(method)
@@ -257,7 +261,7 @@ class Client:
             if result.get("resultType") != "input_required":
                 return result
             responses = self._responses(result["inputRequests"])
-            retry = present(inputResponses=responses, requestState=result.get("requestState"))
+            retry = without_none(inputResponses=responses, requestState=result.get("requestState"))
         raise AssertionError(
             f"The server keeps asking; is the answer valid? {retry['inputResponses']}"
         )
@@ -272,7 +276,7 @@ class Client:
             return given
         if given is None or given is False:
             return {"action": "decline"}
-        return present(action="accept", content=None if given is True else given)
+        return without_none(action="accept", content=None if given is True else given)
 
     def _wait(self, task: JSONObject) -> JSONObject:
         which, deadline = {"taskId": task["taskId"]}, time.monotonic() + _TASK_SECONDS

@@ -1,22 +1,25 @@
-"""How the test client posts to a WSGI application, with no socket.
+"""The test client's two ways to a server, neither of which has a socket.
 
-It goes through `wsgiref.validate`, so an application that breaks the WSGI rules fails its tests.
+Both only carry messages: `send` returns those that come back at once, and `more` those that are due
+later. A WSGI application is called through `wsgiref.validate`, so one that breaks the WSGI rules
+fails its tests.
 """
 
 import io
 import json
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 from wsgiref.util import setup_testing_defaults
 from wsgiref.validate import validator
 
+from ..access import Identity
 from ..auth.authenticator import environ_key
-from ..engine import Notify
-from ..protocol import INTERNAL_ERROR, JSONObject, ProtocolError, present
-
-_MAX_RESUMPTIONS = 40
+from ..engine import Channel, Notify
+from ..features.sessions.session import ConnectedSession
+from ..protocol import INTERNAL_ERROR, JSONObject, ProtocolError, reread, without_none
+from ..server import Server
 
 
 class HTTPError(ProtocolError):
@@ -34,48 +37,64 @@ class HTTPError(ProtocolError):
         return f"HTTP {self.status}: {super().__str__()}"
 
 
-class Connection:
-    """Sends messages to one path of a WSGI application, and keeps the session that it is given."""
+class Direct:
+    """Straight to a `Server`. As over HTTP, there is a session only if that has a secret."""
+
+    def __init__(
+        self, server: Server, identity: Identity | None, version: str, notify: Notify
+    ) -> None:
+        self._server, self._identity, self._version, self._notify = (
+            server,
+            identity,
+            version,
+            notify,
+        )
+        has_secret = server.engine.settings.signer is not None
+        self._session = ConnectedSession(server.engine) if has_secret else None
+
+    def send(self, message: JSONObject, headers: Mapping[str, str]) -> list[Any]:
+        channel, (copy, size) = self._channel(), reread(message)
+        channel.set_size(size)
+        reply = self._server.exchange(copy, channel)
+        return [json.loads(reply.body)] if reply else []
+
+    def more(self, headers: Mapping[str, str]) -> list[Any]:
+        return (
+            list(map(json.loads, self._session.all_due(self._channel()))) if self._session else []
+        )
+
+    def _channel(self) -> Channel:
+        channel = Channel(self._identity, protocol_version=self._version, notify=self._notify)
+        channel.session = self._session
+        return channel
+
+
+class OverWSGI:
+    """To one path of a WSGI application. Like a client, it sends back the ids that it is given."""
 
     def __init__(self, app: Any, path: str) -> None:
         self._app, self._path = app, path
-        self.session_id: str | None = None
+        self._session_id: str | None = None
+        self._event_id = ""
 
-    def call(
-        self,
-        message: JSONObject,
-        headers: Mapping[str, str],
-        notify: Notify,
-        respond: Callable[[JSONObject], Any],
-    ) -> JSONObject:
-        """The reply to a message. On the way, `respond` answers the server's own requests."""
-        headers = present(**{"Mcp-Session-Id": self.session_id}) | dict(headers)
-        messages, event_id = self._request("POST", json.dumps(message).encode(), headers)
-        for _ in range(_MAX_RESUMPTIONS):
-            for each in messages:
-                if "method" not in each:
-                    return dict(each)
-                if "id" not in each:
-                    notify(each)
-                else:
-                    response = {"jsonrpc": "2.0", "id": each["id"], "result": respond(each)}
-                    self._request("POST", json.dumps(response).encode(), headers)
-            messages, event_id = self._request("GET", b"", headers | {"Last-Event-ID": event_id})
-        raise AssertionError("The server keeps asking; is the answer valid?")
+    def send(self, message: JSONObject, headers: Mapping[str, str]) -> list[Any]:
+        return self._request("POST", json.dumps(message).encode(), headers)
 
-    def _request(self, verb: str, body: bytes, headers: Mapping[str, str]) -> tuple[list[Any], str]:
-        """The messages of the response, and the id of its last event."""
-        status, received, content = self._run(verb, body, headers)
-        self.session_id = received.get("Mcp-Session-Id", self.session_id)
+    def more(self, headers: Mapping[str, str]) -> list[Any]:
+        return self._request("GET", b"", {**headers, "Last-Event-ID": self._event_id})
+
+    def _request(self, verb: str, body: bytes, headers: Mapping[str, str]) -> list[Any]:
+        session = without_none(**{"Mcp-Session-Id": self._session_id})
+        status, received, content = self._run(verb, body, session | dict(headers))
+        self._session_id = received.get("Mcp-Session-Id", self._session_id)
         media_type = received.get("Content-Type", "")
         if media_type.startswith("text/event-stream"):
             fields = [line.partition(b": ") for line in content.split(b"\n")]
-            ids = [value.decode() for name, _, value in fields if name == b"id"]
-            return [json.loads(v) for name, _, v in fields if name == b"data" and v], "".join(
-                ids[-1:]
-            )
+            for name, _, value in fields:
+                self._event_id = value.decode() if name == b"id" else self._event_id
+            return [json.loads(value) for name, _, value in fields if name == b"data" and value]
         if status == 202:
-            return [], ""
+            return []
         reply: JSONObject = json.loads(content) if "json" in media_type or status == 200 else {}
         if status != 200:
             foreign = {
@@ -83,7 +102,7 @@ class Connection:
                 "message": f"{self._path} did not answer in JSON-RPC.",
             }
             raise HTTPError(status, received, reply.get("error", foreign))
-        return [reply], ""
+        return [reply]
 
     def _run(
         self, verb: str, body: bytes, headers: Mapping[str, str]

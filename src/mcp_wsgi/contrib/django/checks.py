@@ -1,6 +1,5 @@
 """System checks for the mistakes that would otherwise show only in production."""
 
-import inspect
 import os
 from collections.abc import Iterator
 from typing import Any
@@ -10,8 +9,6 @@ from django.core.checks import CheckMessage, Error, Warning
 
 from ... import MemoryCounters, WSGIApp
 from .routes import all_routes, endpoints, shadows
-
-_ASKING = frozenset({"confirm", "ask", "ask_url", "ask_all", "elicit"})
 
 
 def check_endpoints(**_: Any) -> list[CheckMessage]:
@@ -29,18 +26,8 @@ def _check(app: WSGIApp, path: str) -> Iterator[CheckMessage]:
     if may_have_workers and any(isinstance(s, MemoryCounters) for s in [*stores, server.counters]):
         text = "Counts are kept in memory, so each worker allows the whole of a rate limit."
         yield Warning(text, "Give Server(counters=DatabaseCounters()).", path, "mcp_wsgi.W002")
-    asking = [tool["name"] for tool in tools if _seems_to_ask(tool["function"])]
-    if asking and server.signer is None:
-        text = f"The server has no secret, so {', '.join(asking)} cannot ask the user anything."
-        yield Warning(text, "Give Server(secret=settings.SECRET_KEY).", path, "mcp_wsgi.W003")
     pages = [getattr(route.pattern.callback, "mcp_approvals_of", None) for route in all_routes()]
-    if server.approval_url is not None and server not in pages:
+    if server.engine.settings.approval_url is not None and server not in pages:
         hint = "Add approval_urls(server) to the URLconf."
         yield Warning("The approval page is not served here.", hint, path, "mcp_wsgi.W004")
     yield from (Error(text, obj=path, id="mcp_wsgi.E001") for text in shadows(app))
-
-
-def _seems_to_ask(function: Any) -> bool:
-    """Going by the names in its own code. A question in a function that it calls is missed."""
-    code = getattr(inspect.unwrap(function), "__code__", None)
-    return code is not None and not _ASKING.isdisjoint(code.co_names)

@@ -14,9 +14,9 @@ from django.http import Http404
 
 from ... import NotFound, ToolError
 from ...engine import InvalidArguments
+from ...foreign import inherits
 from ...jsonschema import MAX_PROBLEMS, problem
 from ...protocol import clip
-from ...signatures import inherits
 from .fields import problems_in
 
 NO_PERMISSION = "You do not have permission to do this."

@@ -11,7 +11,7 @@ from typing import Any
 from django.core.exceptions import NON_FIELD_ERRORS, FieldDoesNotExist
 
 from ...jsonschema import Path
-from ...protocol import JSONObject, clip, present
+from ...protocol import JSONObject, clip, without_none
 
 _TEXT = {"type": "string"}
 # By the name of a field's class, which is the same in forms, serializers and models.
@@ -73,7 +73,7 @@ def one_of(choices: Iterable[tuple[Any, Any]]) -> JSONObject:
     values = list(labels) if kind != "string" else list(map(str, labels))
     explained = [f"{k}: {v}" for k, v in labels.items() if _letters(k) != _letters(v)]
     about = clip("; ".join(explained), 1000) or None
-    return present(type=kind, enum=values or None, description=about)
+    return without_none(type=kind, enum=values or None, description=about)
 
 
 def _plain(value: Any) -> Any:
@@ -89,7 +89,7 @@ def described(schema: JSONObject, help_text: Any, default: Any = None) -> JSONOb
     about = f"{help_text or ''} {schema.get('description', '')}".strip()
     default = getattr(default, "value", default)
     shown = default if type(default) in (str, int, float, bool) else None
-    return schema | present(description=about or None, default=shown)
+    return schema | without_none(description=about or None, default=shown)
 
 
 def problems_in(errors: Any, path: Path = ()) -> Iterator[tuple[Path, str]]:

@@ -8,9 +8,10 @@ from django import forms
 from django.utils.choices import CallableChoiceIterator, flatten_choices
 
 from ... import ConfigurationError
+from ...foreign import inherits
 from ...jsonschema import object_schema
 from ...protocol import JSONObject
-from ...signatures import Invalid, inherits
+from ...signatures import Invalid
 from . import fields
 
 

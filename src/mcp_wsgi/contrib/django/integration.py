@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Coroutine, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass
 from logging import LogRecord
 from typing import Any
 from weakref import WeakSet
@@ -11,8 +12,8 @@ from django.db import DEFAULT_DB_ALIAS, connections, transaction
 from django.http import HttpRequest
 
 from ... import ConfigurationError, Context, Identity, Integration, Server
-from ...protocol import JSONObject, present
-from ...signatures import inherits
+from ...foreign import inherits
+from ...protocol import JSONObject, without_none
 from . import requests, stores, tenants, transactions, users
 from .errors import ERRORS
 
@@ -43,6 +44,7 @@ def install(server: Server, *, databases: Iterable[str] | None = None) -> None:
     _installed.add(server)
 
 
+@dataclass
 class Django(Integration):
     """What Django lends a server. Stored tasks refer to this class by its name."""
 
@@ -100,8 +102,8 @@ class Django(Integration):
                     connection.close()
 
     def carry(self, identity: Identity | None) -> Any:
-        carried = present(schema=tenants.current_schema(), user=users.user_key(identity))
-        return carried | present(origin=requests.origin()) if carried else None
+        carried = without_none(schema=tenants.current_schema(), user=users.user_key(identity))
+        return carried | without_none(origin=requests.origin()) if carried else None
 
     @contextmanager
     def resume(self, identity: Identity | None, carried: Any) -> Iterator[None]:
@@ -113,17 +115,18 @@ class Django(Integration):
         return users.read_again(identity, (carried or {}).get("user"))
 
 
+@dataclass
 class DjangoTransactions(Integration):
     """A transaction on each of `aliases` for every call."""
 
-    def __init__(self, aliases: list[str], log_tracebacks: bool) -> None:
-        self._aliases, self._log_tracebacks = aliases, log_tracebacks
+    aliases: list[str]
+    log_tracebacks: bool
 
     def transaction(self, ctx: Context) -> AbstractContextManager[Any]:
         if transactions.opts_out(ctx):
             return nullcontext()
-        return transactions.atomic(self._aliases, self._log_tracebacks, ctx.handler)
+        return transactions.atomic(self.aliases, self.log_tracebacks, ctx.handler)
 
     def check_commit(self, ctx: Context) -> None:
         if not transactions.opts_out(ctx):
-            transactions.check(self._aliases, with_constraints=True)
+            transactions.check(self.aliases, with_constraints=True)

@@ -16,7 +16,7 @@ from typing import Any, TypeVar
 from django.db import connections, transaction
 
 from ... import ConfigurationError, Context, ToolError
-from ...engine import log_failure
+from ...logs import log_failure
 
 F = TypeVar("F", bound=Callable[..., Any])
 

@@ -9,7 +9,7 @@ from django.apps import apps
 from django.http import HttpRequest
 
 from ... import ConfigurationError, Identity
-from ...engine import WILDCARD
+from ...access import WILDCARD
 from .tenants import current_tenant
 
 # Marks an identity whose id is a user's primary key, and whose scopes come from permissions.

@@ -8,8 +8,8 @@ from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 
 from ... import ConfigurationError, WSGIApp
-from ...engine import logger
 from ...http.body import Body
+from ...logs import logger
 from .integration import install
 from .routes import shadows
 from .users import set_user

@@ -96,6 +96,9 @@ class Flask(Integration):
     def __init__(self, site: flask.Flask) -> None:
         self._site = site
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Flask)  # So a later one replaces it, as each test's factory does.
+
     def act_as(self, identity: Identity | None, request: Any) -> None:
         _set_user(identity and identity.user)
 

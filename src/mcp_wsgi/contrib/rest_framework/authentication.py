@@ -15,7 +15,7 @@ from rest_framework.settings import api_settings
 
 from ... import AccessDenied, Authenticator, ConfigurationError, Identity
 from ...auth.authenticator import Environ
-from ...signatures import inherits
+from ...foreign import inherits
 from ..django import credentials, requests
 from ..django.users import late_identity_for
 

@@ -7,8 +7,8 @@ from django.forms import MultiValueField
 from django.utils.translation import gettext
 from rest_framework.filters import OrderingFilter, SearchFilter
 
-from ...protocol import JSONObject, present
-from ...signatures import inherits
+from ...foreign import inherits
+from ...protocol import JSONObject, without_none
 from ..django import fields, forms
 
 # A name in the query string, its schema, and whether a list is sent with commas or as repeats.
@@ -63,6 +63,6 @@ def _of_ordering(backend: Any, view: Any, queryset: Any) -> Iterator[Parameter]:
     about = f"Sort by: {names.replace('|', ', ') or 'a field'}. Put - before one to reverse it."
     # REST framework would silently ignore another name.
     pattern = f"^-?({names})(, ?-?({names}))*$" if names else None
-    schema = present(type="string", description=about, pattern=pattern)
+    schema = without_none(type="string", description=about, pattern=pattern)
     if names or not known:
         yield backend.ordering_param, schema, True

@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 from rest_framework import pagination
 
-from ...protocol import JSONObject, encode, present
+from ...protocol import JSONObject, encode, without_none
 
 DEFAULT_ROWS, MAX_ROWS = 50, 200
 
@@ -35,7 +35,7 @@ def parameters(paginator: Any, view: Any) -> dict[str, JSONObject]:
     most = getattr(paginator, "max_page_size", None) or getattr(paginator, "max_limit", None)
     for each in paginator.get_schema_operation_parameters(view):
         name, kind = each["name"], each.get("schema", {}).get("type", "string")
-        found[name] = present(type=kind, description=str(each.get("description", "")) or None)
+        found[name] = without_none(type=kind, description=str(each.get("description", "")) or None)
         if kind == "integer":
             found[name]["minimum"] = int(name != getattr(paginator, "offset_query_param", None))
         if name in sizes:

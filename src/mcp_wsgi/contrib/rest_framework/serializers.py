@@ -9,7 +9,7 @@ from rest_framework.request import Request
 
 from ... import ConfigurationError
 from ...jsonschema import object_schema
-from ...protocol import JSONObject, present
+from ...protocol import JSONObject, without_none
 from ...signatures import Invalid
 from ..django import fields, requests
 from .authentication import as_caller
@@ -49,7 +49,7 @@ def input_schema(serializer: Any, partial: bool = False, depth: int = 0) -> JSON
             continue
         schema = _schema_of(field, partial, depth)
         if field.allow_null and schema:
-            about = present(description=schema.pop("description", None))
+            about = without_none(description=schema.pop("description", None))
             branches = schema["anyOf"] if schema.keys() == {"anyOf"} else [schema]
             schema = {"anyOf": [*branches, {"type": "null"}], **about}
         properties[name] = fields.described(
@@ -89,4 +89,4 @@ def _schema_of(field: Any, partial: bool, depth: int) -> JSONObject:
 def _array(field: Any, items: JSONObject) -> JSONObject:
     least = getattr(field, "min_length", None) or (None if field.allow_empty else 1)
     most = getattr(field, "max_length", None)
-    return present(type="array", items=items, minItems=least, maxItems=most)
+    return without_none(type="array", items=items, minItems=least, maxItems=most)

@@ -1,6 +1,6 @@
 """The questions of one call: which have answers, and how those survive to the next round.
 
-Earlier answers are kept in one of two ways. A task, or the transport of an older client, keeps them
+Earlier answers are kept in one of two ways. A task, or the session of an older client, keeps them
 and hands them over as `Channel.answers`. Otherwise the client carries them, sealed, in
 `requestState`. Either way, a confirmation counts only if we know that we asked it: a client cannot
 send an approval unprompted.
@@ -9,11 +9,13 @@ send an approval unprompted.
 import contextlib
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
-from ...engine import AwaitingUser, Call, Halt, Paused, Settings, digest, logger
+from ...access import digest
+from ...engine import AwaitingUser, Call, Halt, Paused, Settings
+from ...logs import logger
 from ...protocol import (
     INVALID_PARAMS,
     ConfigurationError,
@@ -39,11 +41,15 @@ class Asker:
         self._approvals: Any = None
         signer = settings.signer
         self._sealer = None if signer is None else Sealer(signer, settings.question_ttl)
-        self._binding = [call.owner, call.method, call.name, call.arguments]
+        self._binding = [call.channel.caller_key, call.method, call.name, call.arguments]
         self._state: JSONObject | None = None
         # `_sent` is the client's word alone. `_known` holds answers to what we really asked.
         self._sent = object_param(call.params, "inputResponses")
         self._known = call.channel.answers or {}
+        self._server_keeps_answers = (
+            call.channel.answers is not None or not call.revision.asks_in_results
+        )
+        self._spend_again: Callable[[], object] | None = None
         sealed = call.params.get("requestState")
         if sealed is not None:
             if self._sealer is None:
@@ -54,7 +60,17 @@ class Asker:
     def can_ask(self, kind: str) -> bool:
         call = self._call
         is_declared = kinds.supports(call.capabilities, kind)
-        return is_declared and (call.revision.asks_in_results or call.channel.relays_questions())
+        return is_declared and self._reaches_client()
+
+    def _reaches_client(self) -> bool:
+        session = self._call.channel.session
+        return self._call.revision.asks_in_results or (session is not None and session.can_ask())
+
+    def after_rollback(self) -> None:
+        if self._spend_again is not None:
+            self._spend_again()
+        if self._approvals is not None:
+            self._approvals.after_rollback()
 
     def confirm(self, message: str, once: bool, in_browser: bool) -> bool:
         key = self._key("confirm", message)
@@ -104,11 +120,11 @@ class Asker:
         return values
 
     def _approval(self, key: str, message: str) -> bool:
-        """A task keeps a decision among its answers. A client must not, or it could repeat it."""
+        """The server keeps a decision among the answers. A client must not: it could repeat it."""
         from .approvals import Approvals
 
         kept_as = f"page-{key}"
-        if self._call.is_task and kept_as in self._known:
+        if self._server_keeps_answers and kept_as in self._known:
             self.used[kept_as] = self._known[kept_as]
             return bool(self.used[kept_as]["approved"])
         try:
@@ -122,7 +138,7 @@ class Asker:
         return is_approved
 
     def _halt(self, reason: Exception) -> Halt:
-        starts_afresh = AwaitingUser if self._call.is_task else (Paused, AwaitingUser)
+        starts_afresh = AwaitingUser if self._server_keeps_answers else (Paused, AwaitingUser)
         if self._approvals is not None and isinstance(reason, starts_afresh):
             self._approvals.give_back()
         return self._call.halt(reason)
@@ -133,9 +149,9 @@ class Asker:
             raise ConfigurationError("MCP allows no question during a completion or a listing.")
         lacking = {each.kind for each in asked.values() if not self.can_ask(each.kind)}
         if not call.revision.asks_in_results:
-            if call.channel.relays_questions() and not lacking:
+            if self._reaches_client() and not lacking:
                 return
-            if self._sealer is None and call.channel.handshake() is None:
+            if self._sealer is None and call.handshake is None:
                 logger.warning("A question could not be asked: that needs Server(secret=...).")
             raise ToolError(
                 f"{call.name} has to ask the user a question, which this client cannot do: it uses "
@@ -166,11 +182,9 @@ class Asker:
         result: Result = {"resultType": "input_required"}
         revision, plain = self._call.revision, self._settings.encoder.plain(requests)
         result["inputRequests"] = {key: revision.question(each) for key, each in plain.items()}
-        if (
-            self._sealer is not None
-            and revision.asks_in_results
-            and self._call.channel.answers is None
-        ):
+        if self._server_keeps_answers:  # For the task or the session, and never sent.
+            result["kept"] = {"answers": self.used, "ttl": self._settings.question_ttl}
+        elif self._sealer is not None:
             state = {"answers": self.used, "asked": list(requests), "nonce": os.urandom(16).hex()}
             result["requestState"] = self._sealer.seal(state, self._binding)
         return result
@@ -183,4 +197,4 @@ class Asker:
             count_use = partial(self._settings.counters.add, f"once:{state['nonce']}", 1, ttl)
             if count_use()[0] > 1:
                 raise ToolError("This confirmation has already been used. Nothing was done again.")
-            self._call.after_rollback += (count_use,)
+            self._spend_again = count_use

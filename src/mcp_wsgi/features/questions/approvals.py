@@ -17,15 +17,15 @@ from operator import methodcaller
 from typing import Any
 from urllib.parse import quote
 
-from ...engine import AwaitingUser, Call, Settings, digest
+from ...access import digest
+from ...engine import AwaitingUser, Call, Settings
 from ...protocol import ConfigurationError, JSONObject
-from ...stores.documents import Documents
-from ...stores.records import TaskStore
-from .quota import Quota
+from ...stores.records import Documents, TaskStore
+from ..quota import Quota
 
 
-def approvals_in(store: TaskStore, ttl: float) -> Documents:
-    return Documents(store, "approval", ttl)
+def approvals_in(store: TaskStore) -> Documents:
+    return Documents(store, "approval", lambda approval: max(1, approval["expires"] - time.time()))
 
 
 def is_live(approval: JSONObject) -> bool:
@@ -45,24 +45,26 @@ class Approvals:
         if settings.approval_url is None or settings.signer is None:
             raise ConfigurationError("The approval page needs Server(approval_url=, secret=).")
         self._call, self._settings, self._signer = call, settings, settings.signer
-        self._url, store, ttl = settings.approval_url, settings.records(), settings.question_ttl
-        self._documents = approvals_in(store, ttl)
-        self._quota = Quota(store, settings.name, call.counted_as, ttl)
+        self._url, store = settings.approval_url, settings.store()
+        self._documents = approvals_in(store)
+        self._quota = Quota(store, settings.name, call.channel.counted_as)
         self._spent: dict[str, JSONObject] = {}
-        call.after_rollback += (self._keep_spent,)
+        self._to_open: tuple[str, str] | None = None
 
     def decision(self, question_key: str, message: str) -> bool:
         """What the user decided. Raises `AwaitingUser`, with the link, until they have."""
         call = self._call
-        subject = digest([call.owner, call.method, call.name, call.arguments, question_key])
+        subject = digest(
+            [call.channel.caller_key, call.method, call.name, call.arguments, question_key]
+        )
         key = self._signer.sign("approval", subject)[:40]
         found = self._documents.change(key, _spend_if_decided)
         if found.get("state") in ("approved", "declined"):
             self._spent[key] = found
-            self._quota.close(key)
+            self._quota.release(key)
             return bool(found["state"] == "approved")
         if not found:
-            call.after_rollback += (partial(self._open, key, message),)
+            self._to_open = key, message
         tenant = (call.identity and call.identity.tenant) or ""
         link = f"{self._url.replace('{tenant}', quote(tenant, safe='')).rstrip('/')}/{key}"
         raise AwaitingUser(
@@ -77,9 +79,11 @@ class Approvals:
             key, approval = self._spent.popitem()
             self._documents.change(key, methodcaller("update", approval))
 
-    def _keep_spent(self) -> None:
+    def after_rollback(self) -> None:
         for key, approval in self._spent.items():
             self._documents.change(key, partial(_spend_again, approval["nonce"]))
+        if self._to_open is not None:
+            self._open(*self._to_open)
 
     def _open(self, key: str, message: str) -> None:
         call, identity = self._call, self._call.identity
@@ -87,14 +91,14 @@ class Approvals:
             "state": "pending",
             "expires": time.time() + self._settings.question_ttl,
             "nonce": os.urandom(16).hex(),
-            "owner": digest(call.owner),
+            "owner": digest(call.channel.caller_key),
             "user": user_key(identity and identity.user),
-            "tenant": call.tenant,
+            "tenant": call.channel.tenant,
             "tool": call.name,
             "message": message,
             "arguments": call.arguments,
         }
-        self._quota.open(key, approval)
+        self._quota.wait_for_user(key, self._settings.question_ttl, approval)
         self._documents.change(key, lambda old: is_live(old) or old.update(approval))
 
 

@@ -10,9 +10,10 @@ from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import Any, get_args
 
+from ...encoding import Encoder
 from ...jsonschema import expectation
-from ...protocol import ConfigurationError, JSONObject, clone, encode, present
-from ...signatures import Arguments, Encoder, Shape, Shapes, Unsupported, hints
+from ...protocol import ConfigurationError, JSONObject, clone, encode, without_none
+from ...signatures import Arguments, Shape, Shapes, Unsupported, hints
 
 _FORMATS = ("email", "uri", "date", "date-time")
 _CHOICES = ("enum", "enumNames", "oneOf")
@@ -36,7 +37,7 @@ class Form:
             name: _drawable(name, schema, labels.get(name, {}))
             for name, schema in whole["properties"].items()
         }
-        self.schema = present(type="object", properties=fields, required=whole.get("required"))
+        self.schema = without_none(type="object", properties=fields, required=whole.get("required"))
 
     def load(self, content: JSONObject) -> Any:
         """A number that was shown as text is mended as any quoted argument is."""
@@ -121,7 +122,7 @@ def _drawable(name: str, schema: JSONObject, labels: Mapping[Any, str]) -> JSONO
 
 def _as_text(schema: JSONObject, labels: Mapping[Any, str]) -> JSONObject:
     values = schema["enum"]
-    return present(
+    return without_none(
         type="string",
         enum=list(map(_spelled, values)),
         enumNames=[labels.get(value, _spelled(value)) for value in values] if labels else None,

@@ -5,9 +5,10 @@ from dataclasses import make_dataclass
 from functools import lru_cache
 from typing import Annotated, Any, NamedTuple
 
+from ...encoding import Encoder
 from ...jsonschema import object_schema
 from ...protocol import ConfigurationError, JSONObject, clone
-from ...signatures import Encoder, Invalid, Param, Shapes
+from ...signatures import Invalid, Param, Shapes
 from .forms import form_of
 
 _CAPABILITIES: dict[str, JSONObject] = {

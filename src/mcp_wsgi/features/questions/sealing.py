@@ -10,7 +10,7 @@ import json
 import time
 from typing import Any, NamedTuple
 
-from ...engine import Signer, digest
+from ...access import Signer, digest
 from ...protocol import INVALID_PARAMS, JSONObject, ProtocolError, encode
 
 FORMAT = "1"

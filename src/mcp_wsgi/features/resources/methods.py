@@ -10,7 +10,9 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from ...engine import Call, Engine, InvalidArguments, Lookup, Method, Settings, Target
+from ...encoding import render_block, unpacked
+from ...engine import Call, Engine, InvalidArguments, Lookup, Method, Settings
+from ...foreign import MCP_PACKAGES, inherits, is_ported
 from ...protocol import (
     ConfigurationError,
     EmbeddedResource,
@@ -21,15 +23,12 @@ from ...protocol import (
     ToolError,
     check_annotations,
     clip,
-    present,
     text_param,
+    without_none,
 )
-from ...signatures import MCP_PACKAGES, Arguments, Handler, Shapes, inherits
-from .. import foreign_content
-from ..catalogue import Catalogue
+from ...registry import Catalogue, Entry, ResourceOptions
+from ...signatures import Arguments, Handler, Returns, Shapes
 from ..completion import Completions, completers_for
-from ..entry import Entry, render_block
-from ..options import ResourceOptions
 from . import rows
 from .uri_templates import UriTemplate, normalised
 
@@ -42,12 +41,12 @@ class Resource(Entry):
     kind = "resource"
 
     def __init__(
-        self, handler: Handler, options: ResourceOptions, settings: Settings, uri: str
+        self, uri: str, handler: Handler, options: ResourceOptions, settings: Settings
     ) -> None:
-        super().__init__(handler, options, settings, uri)
+        super().__init__(uri, handler, options, settings)
         self.template = UriTemplate(uri)
         shape = handler.generated_input(Shapes(settings.encoder), unannotated=str)
-        self.arguments, self.prepare = Arguments(shape), self._read_variables
+        self.arguments = Arguments(shape)
         names, schema = set(self.template.names), self.arguments.schema
         if not set(schema.get("required", ())) <= names <= schema["properties"].keys():
             raise ConfigurationError(f"its parameters must be the variables of {uri!r}.")
@@ -57,39 +56,46 @@ class Resource(Entry):
             raise ConfigurationError("list= is for a template, and size= for a fixed URI.")
         annotations = settings.encoder.plain(options.get("annotations") or {})
         check_annotations(annotations)
-        self.described |= present(annotations=annotations or None, size=options.get("size"))
-        self._narrow = handler.narrower(settings.encoder)
+        self.described |= without_none(annotations=annotations or None, size=options.get("size"))
+        self._returns = Returns(handler, settings.encoder)
         self._mime_type = options.get("mime_type")
-        self._ttl_ms = max(0, int(options.get("cache_ttl", 0) * 1000))
-        self.described |= present(
+        self._ttl_ms = int(options.get("cache_ttl", 0) * 1000)
+        self.described |= without_none(
             **{"uriTemplate" if names else "uri": uri}, mimeType=self._mime_type
         )
+        self.completers = completers_for(self, options.get("complete", {}))
+        lister = options.get("list")
+        self.rows = None if lister is None else rows.Rows(self, lister)
 
-    def _read_variables(self, call: Call) -> None:
+    def join(self, engine: Engine) -> None:
+        engine.feature(Resources).add(self)
+
+    def check_arguments(self, call: Call) -> None:
         call.arguments = (self.template.names and self.template.match(normalised(call.name))) or {}
 
     def render(self, value: Any, call: Call) -> Result:
         if value is None:
             raise NotFound
-        value, others = foreign_content.unpacked(value)
+        value, members = unpacked(value)
         value = list(value) if isinstance(value, Iterator) else value
-        parts = (
-            value
-            if type(value) in (list, tuple) and any(map(_is_contents, value[:10]))
-            else [value]
-        )
+        parts = [value]
+        if type(value) in (list, tuple) and any(map(_is_contents, value[:10])):
+            parts = self._returns.checked_among(value, _is_ready)
+        elif not _is_ready(value):
+            parts = [self._returns.checked(value)]
         contents = [self._contents(part, call) for part in parts]
         if meta := self.described.get("_meta"):  # A page's host looks for its policy here.
             contents = [each | {"_meta": meta | each.get("_meta", {})} for each in contents]
         depends_on_caller = bool(self.is_restricted or self.handler.context_names)
         hints = self.settings.cache_hints(call, self._ttl_ms, depends_on_caller)
-        return {"contents": contents, **hints, **self.settings.encoder.plain(others)}
+        return {"contents": contents, **hints, **self.settings.encoder.plain(members)}
 
     def _contents(self, part: Any, call: Call) -> JSONObject:
-        if inherits(type(part), MCP_PACKAGES, "ResourceContents"):
-            return foreign_content.dumped(part)
-        if inherits(type(part), MCP_PACKAGES, "ResourceContent"):
-            part = EmbeddedResource(call.name, part.content, part.mime_type, meta=part.meta)
+        kind: Any = type(part)
+        if is_ported(kind):
+            from ...porting import as_contents
+
+            part = as_contents(part, call.name)
         block = part if _is_contents(part) else self._embedded(part, call.name)
         contents: JSONObject = render_block(block, self.settings.encoder, call.revision)["resource"]
         return contents
@@ -98,9 +104,7 @@ class Resource(Entry):
         encoder, mime_type = self.settings.encoder, "text/plain"
         if isinstance(value, (bytes, bytearray, memoryview)):
             value, mime_type = bytes(value), "application/octet-stream"
-        elif (
-            type(value := encoder.plain(self._narrow(value) if self._narrow else value)) is not str
-        ):
+        elif type(value) is not str:
             value, mime_type = encoder.dumps(value).decode(), "application/json"
         return EmbeddedResource(uri, value, self._mime_type or mime_type)
 
@@ -108,47 +112,41 @@ class Resource(Entry):
         # In a path, a value of the wrong type names nothing. In a query, it is worth explaining.
         is_in_path = isinstance(error, InvalidArguments) and not self.template.in_query
         if isinstance(error, NotFound) or is_in_path:
-            return _not_found(call)
+            return resource_not_found(call)
         return super().render_failure(error, call)
 
 
 class Resources:
     """A server's fixed resources and its templates, which the protocol lists apart."""
 
-    def __init__(self, engine: Engine, completions: Completions) -> None:
-        self._engine, self._completions, settings = engine, completions, engine.settings
+    def __init__(self, engine: Engine) -> None:
+        self._engine, settings = engine, engine.settings
         self._fixed: Catalogue[Resource] = Catalogue("resources", "resource", settings)
         self._templates: Catalogue[Resource] = Catalogue("resourceTemplates", "resource", settings)
         self._most_specific_first: list[Resource] = []
         self._by_uri: dict[str, Resource] = {}
         self._rows: list[rows.Rows] = []
 
-    def add(
-        self, uri: str, handler: Handler, options: ResourceOptions, settings: Settings
-    ) -> list[Target]:
-        with handler.explaining():
-            resource = Resource(handler, options, settings, uri)
-            completers = completers_for(resource, options.get("complete", {}))
-            lister = options.get("list")
-            listers = [] if lister is None else [rows.Rows(resource, lister)]
+    def add(self, resource: Resource) -> None:
+        uri = resource.key
         if resource.template.names:
             self._templates.add(resource)
             insort(self._most_specific_first, resource, key=lambda each: each.template.rank)
-            self._completions.add(resource, completers)
+            self._engine.feature(Completions).add(resource, resource.completers)
         else:
             if normalised(uri) in self._by_uri:
                 raise ConfigurationError(f"The resource {uri!r} is registered twice.")
             self._fixed.add(resource)
             self._by_uri[normalised(uri)] = resource
-        self._rows = sorted([*self._rows, *listers], key=lambda each: each.key)
+        if resource.rows is not None:
+            insort(self._rows, resource.rows, key=lambda each: each.key)
         with_rows = partial(rows.list_page, self._engine, self._fixed.list_page, self._rows)
         methods: dict[str, Method] = {
             "resources/list": with_rows if self._rows else self._fixed.list_page,
             "resources/templates/list": self._templates.list_page,
-            "resources/read": Lookup(self._find, _not_found),
+            "resources/read": Lookup(self._find, resource_not_found),
         }
         self._engine.offer({"resources": {}}, methods)
-        return [resource, *completers.values(), *listers]
 
     def _find(self, params: JSONObject) -> tuple[str, JSONObject, Iterator[Resource]]:
         uri = text_param(params, "uri")
@@ -167,10 +165,14 @@ class Resources:
 
 def _is_contents(value: Any) -> bool:
     names = "EmbeddedResource", "ResourceContents", "ResourceContent"
-    is_foreign = inherits(type(value), MCP_PACKAGES, *names)
-    return is_foreign or isinstance(value, EmbeddedResource)
+    return isinstance(value, EmbeddedResource) or inherits(type(value), MCP_PACKAGES, *names)
 
 
-def _not_found(call: Call) -> ProtocolError:
-    data = {"uri": clip(call.name, 512)}
+def _is_ready(value: Any) -> bool:
+    """Whether this is sent as it is, and not as JSON."""
+    return _is_contents(value) or isinstance(value, (bytes, bytearray, memoryview))
+
+
+def resource_not_found(call: Call) -> ProtocolError:
+    data = {"uri": clip(call.params["uri"], 512)}
     return ProtocolError(call.revision.resource_not_found, "Resource not found.", data)

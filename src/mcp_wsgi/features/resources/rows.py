@@ -10,11 +10,19 @@ from collections.abc import Callable, Iterable
 from itertools import islice
 from typing import Any
 
+from ...encoding import render_block
 from ...engine import Call, Context, Engine, Target
-from ...protocol import LATEST, ConfigurationError, JSONObject, ResourceLink, Result, present
+from ...protocol import (
+    LATEST,
+    ConfigurationError,
+    JSONObject,
+    ResourceLink,
+    Result,
+    Unsendable,
+    without_none,
+)
+from ...registry import Entry, cursor_after, invalid_cursor, key_in
 from ...signatures import Arguments, Handler, Shape
-from ..cursors import cursor_after, invalid_cursor, key_in
-from ..entry import Entry, render_block
 
 # A cursor among rows: how many to skip, and of which template. No URI has a line break.
 _PLACE = re.compile(r"\n([0-9]{1,9}) (.*)")
@@ -31,13 +39,13 @@ class Rows(Target):
         if any(each.default is each.empty for each in handler.parameters):
             raise ConfigurationError("the function of list= takes nothing, or a Context.")
         self.arguments = Arguments(Shape({}, lambda _: {}))
-        self._defaults = present(mimeType=template.options.get("mime_type"))
+        self._defaults = without_none(mimeType=template.options.get("mime_type"))
 
     def render(self, value: Iterable[Any], call: Call) -> Result:
         rows = []
         for link in islice(value, call.arguments["start"], call.arguments["stop"]):
             if not isinstance(link, ResourceLink):
-                raise TypeError(f"list= must give ResourceLinks, not a {type(link).__name__}.")
+                raise Unsendable(f"list= must give ResourceLinks, not a {type(link).__name__}.")
             described = render_block(link, self.settings.encoder, LATEST)
             del described["type"]
             rows.append(call.revision.trim(self._defaults | described))
@@ -74,7 +82,7 @@ def list_page(
 def _hints(call: Call, every: list[Rows], is_shared: bool) -> Result:
     """Rows change, so a page lasts only as long as the shortest `cache_ttl` of their templates."""
     settings = every[0].settings
-    seconds = min(max(0, rows.options.get("cache_ttl", 0)) for rows in every)
+    seconds = min(rows.options.get("cache_ttl", 0) for rows in every)
     is_personal = any(rows.is_restricted or rows.handler.context_names for rows in every)
     ttl_ms = min(settings.cache_ttl_ms, int(seconds * 1000))
     return settings.cache_hints(call, ttl_ms, is_personal or not is_shared)

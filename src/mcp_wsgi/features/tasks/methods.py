@@ -1,4 +1,4 @@
-"""Turns a call into a task, and answers `tasks/get`, `tasks/update` and `tasks/cancel`.
+"""Stores a call as a task, and answers `tasks/get`, `tasks/update` and `tasks/cancel`.
 
 A task is stored before its id is returned, so any worker can answer the first poll. There is no
 background sweeper. Polls do that work: one that finds a task overdue fails it or queues it again.
@@ -9,7 +9,9 @@ import secrets
 import time
 from functools import partial
 
-from ...engine import Call, Detached, Engine, Limited, Target, digest, log_failure
+from ...access import digest
+from ...engine import Call, Engine, Limited
+from ...logs import log_failure
 from ...protocol import (
     CAPABILITIES_KEY,
     CLIENT_KEY,
@@ -20,14 +22,12 @@ from ...protocol import (
     ProtocolError,
     Result,
     object_param,
-    present,
     text_param,
+    without_none,
 )
-from ..tools.methods import Tool, Tools
-from .polling import PollingTools
+from ..tools.tool import tools_of
 from .repository import TaskRepository
-from .runners import QueueFull, TaskRunner
-from .settings import Tasks
+from .runners import QueueFull, TaskRunner, Tasks
 from .task import WORKER_STOPPED, Task
 from .worker import Worker
 
@@ -39,55 +39,27 @@ _TASK_ID = re.compile(r"[0-9a-f]{40}")
 class TaskMethods:
     """The part of tasks that runs inside web requests."""
 
-    def __init__(self, engine: Engine, tools: Tools, settings: Tasks) -> None:
-        self._engine, self._tools, self._settings = engine, tools.catalogue.entries, settings
-        self._all_tools = tools
-        self._polling: PollingTools | None = None
-        self._tasks = TaskRepository(self._settings)
-        self.run = Worker(engine, self._tools, self._tasks)
-        runner, name = self._settings.runner, engine.settings.name
+    def __init__(self, engine: Engine) -> None:
+        self._engine, self.settings = engine, engine.settings.tasks or Tasks()
+        self._tasks = TaskRepository(self.settings, self.settings.store or engine.settings.store())
+        self.run = Worker(engine, self._tasks)
+        runner, name = self.settings.runner, engine.settings.name
         self._enqueue = runner.attach(name, self.run) if isinstance(runner, TaskRunner) else runner
 
-    def add(self, tool: Tool, mode: bool | str) -> None:
-        """Have a tool run as a task, as its option `task=mode` says."""
-        self._engine.offer(
-            _CAPABILITY,
-            {"tasks/get": self._get, "tasks/update": self._update, "tasks/cancel": self._cancel},
-        )
-        tool.instead = partial(self._start, mode)
-        if self._settings.poll_tools:
-            # A client would hold the reply with the task's id to that schema, and reject it.
-            tool.publishes_output_schema = False
-            interval = self._settings.poll_interval
-            self._polling = self._polling or PollingTools(
-                self._engine, self._all_tools, self, interval
-            )
+    def offer(self) -> None:
+        methods = {
+            "tasks/get": self._get,
+            "tasks/update": self._update,
+            "tasks/cancel": self._cancel,
+        }
+        self._engine.offer(_CAPABILITY, methods)
 
-    def _start(self, mode: bool | str, call: Call, tool: Target) -> Result:
-        call.may_detach = not call.is_task and (
-            call.has_extension(TASKS_EXTENSION) or self._polling is not None
-        )
-        if mode == "required" and not (call.is_task or call.may_detach):
-            raise _needs_extension()
-        if call.may_detach and mode != "deferred":
-            # A mistake is told now, not at a later poll.
-            tool.arguments.load(call.arguments, call.channel.budget)
-            return self._create(call)
-        try:
-            return self._engine.executor.execute(call, tool)
-        except Detached:
-            return self._create(call)
-
-    def _create(self, call: Call) -> Result:
-        try:
-            return self._store_and_enqueue(call)
-        except Exception as error:
-            call.own_fault = error
-            raise
-
-    def _store_and_enqueue(self, call: Call) -> Result:
+    def start(self, call: Call) -> Task:
+        """Store a call as a task, and queue it."""
         caller, plain = call.identity, self._engine.settings.encoder.plain
-        stored = caller and present(**{name: getattr(caller, name) for name in _STORED_OF_CALLER})
+        stored = caller and without_none(
+            **{name: getattr(caller, name) for name in _STORED_OF_CALLER}
+        )
         task = Task(
             id=secrets.token_hex(20),
             owner=self._owner(call),
@@ -95,9 +67,9 @@ class TaskMethods:
             arguments=call.arguments,
             meta=call.meta
             | {CAPABILITIES_KEY: call.capabilities}
-            | present(**{CLIENT_KEY: call.client}),
+            | without_none(**{CLIENT_KEY: call.client}),
             identity=plain(stored),
-            carried=plain(self._engine.executor.integration.carry(caller)),
+            carried=plain(self._engine.integration.carry(caller)),
             answers=call.answers_used,
         )
         self._tasks.create(task)
@@ -109,13 +81,10 @@ class TaskMethods:
             if refusal is not None and self._tasks.change(task.id, partial(_refuse, refusal)):
                 refusals.append(refusal)
 
-        self._engine.executor.integration.after_commit(submit)
+        self._engine.integration.after_commit(submit)
         if refusals:
             raise Limited(refusals[0])
-        call.is_queued = True
-        if self._polling is not None and not call.has_extension(TASKS_EXTENSION):
-            return self._polling.started(task)
-        return {"resultType": "task", **self._summary(task)}
+        return task
 
     def _submit(self, task_id: str) -> str | None:
         """Returns why the runner did not take the task, if it did not."""
@@ -130,7 +99,7 @@ class TaskMethods:
 
     def _get(self, call: Call) -> Result:
         task = self.current(call, _task_id(call))
-        return self._summary(task) | task.details()
+        return self.summary(task) | task.details()
 
     def _update(self, call: Call) -> Result:
         task = self._own_task(call, _task_id(call))
@@ -156,7 +125,7 @@ class TaskMethods:
             return False
         if task.state == "running":
             task.fail(WORKER_STOPPED)
-        task.give_up_after(self._settings.max_wait)
+        task.give_up_after(self.settings.max_wait)
         if task.is_active:
             self._tasks.set_deadline(task)
         return task.is_active
@@ -174,7 +143,7 @@ class TaskMethods:
             self._submit(task_id)  # If the queue refuses, a later poll tries again.
 
         if self._tasks.change(task_id, answer):
-            self._engine.executor.integration.after_commit(submit)
+            self._engine.integration.after_commit(submit)
 
     def cancel(self, task_id: str) -> None:
         self._tasks.change(task_id, _cancel)
@@ -188,15 +157,15 @@ class TaskMethods:
 
     def _may_see(self, task: Task, call: Call) -> bool:
         # The same caller may come back with a narrower token.
-        tool = self._tools.get(task.tool)
+        tool = self._engine.feature(tools_of).entries.get(task.tool)
         is_allowed = tool is None or tool.is_visible(call.identity, step_up=False)
         return is_allowed and task.owner == self._owner(call)
 
     def _owner(self, call: Call) -> str:
-        return digest([self._engine.settings.name, call.owner])
+        return digest([self._engine.settings.name, call.channel.caller_key])
 
-    def _summary(self, task: Task) -> JSONObject:
-        return task.summary(self._settings.ttl, self._settings.poll_interval)
+    def summary(self, task: Task) -> JSONObject:
+        return task.summary(self.settings.ttl, self.settings.poll_interval)
 
 
 def _refuse(reason: str, task: Task) -> bool:
@@ -215,10 +184,10 @@ def _cancel(task: Task) -> None:
 
 def _task_id(call: Call) -> str:
     if not call.has_extension(TASKS_EXTENSION):
-        raise _needs_extension()
+        raise needs_extension()
     return text_param(call.params, "taskId")
 
 
-def _needs_extension() -> ProtocolError:
+def needs_extension() -> ProtocolError:
     message = f"This needs a client with the extension {TASKS_EXTENSION}."
     return Fault.MISSING_CAPABILITY.error(message, {"requiredCapabilities": _CAPABILITY})

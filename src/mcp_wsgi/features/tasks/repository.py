@@ -1,8 +1,7 @@
 """Reads and changes stored tasks.
 
-A change is a function that edits a `Task`. It is applied to the stored record and written back by
-compare-and-swap. If another worker wrote in between, it is applied again to the new record. So any
-number of workers may race, and an edit must do nothing but change the task.
+A change is a function that edits a `Task`. It goes through `swap`, so any number of workers may
+race, and an edit must do nothing but change the task.
 """
 
 import math
@@ -10,7 +9,8 @@ import time
 from collections.abc import Callable
 from typing import TypeVar
 
-from .settings import Tasks
+from ...stores.records import TaskStore, swap
+from .runners import Tasks
 from .task import Task
 
 T = TypeVar("T")
@@ -19,29 +19,27 @@ T = TypeVar("T")
 class TaskRepository:
     """The tasks in one server's store."""
 
-    def __init__(self, settings: Tasks) -> None:
-        self.settings = settings
+    def __init__(self, settings: Tasks, store: TaskStore) -> None:
+        self.settings, self._store = settings, store
 
     def create(self, task: Task) -> None:
         self.set_deadline(task)
-        if not self.settings.store.put(task.id, task.record(), None, self._lifetime(task)):
+        if not self._store.put(task.id, task.record(), None, self._lifetime(task)):
             raise RuntimeError("The task store refused a new task.")
 
     def read(self, task_id: str) -> Task | None:
-        record = self.settings.store.get(task_id)
-        is_task = record is not None and not record.startswith('{"kind":')  # See `Documents`.
-        return Task.parse(record) if record and is_task else None
+        return _parsed(self._store.get(task_id))
 
     def change(self, task_id: str, edit: Callable[[Task], T]) -> T | None:
         """Returns what the `edit` that was stored returned; `None` if there is no such task."""
-        store = self.settings.store
-        while (record := store.get(task_id)) is not None:
-            task = Task.parse(record)
+
+        def rewrite(record: str | None) -> tuple[str | None, float, T | None]:
+            if (task := _parsed(record)) is None:
+                return None, 0, None
             outcome = edit(task)
-            edited = task.record()
-            if edited == record or store.put(task_id, edited, record, self._lifetime(task)):
-                return outcome
-        return None
+            return task.record(), self._lifetime(task), outcome
+
+        return swap(self._store, task_id, rewrite)
 
     def change_with_retries(self, task_id: str, edit: Callable[[Task], None]) -> None:
         """A change that cannot wait for a later poll. It outlasts an outage of up to one lease."""
@@ -63,3 +61,8 @@ class TaskRepository:
         # An active task outlives its deadline, so that a poll can still learn what became of it.
         slack = self.settings.lease + self.settings.max_wait if task.is_active else 0
         return self.settings.ttl + slack
+
+
+def _parsed(record: str | None) -> Task | None:
+    is_document = record is not None and record.startswith('{"kind":')
+    return None if record is None or is_document else Task.parse(record)

@@ -1,16 +1,18 @@
-"""How a task reaches a worker: the protocol, and a pool of threads in the web process."""
+"""How a task reaches a worker: the options, the protocol, and a pool of threads."""
 
 import atexit
 import os
 import threading
 import time
 from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass, field
 from functools import partial
 from typing import Protocol, runtime_checkable
 
-from ...engine import log_failure
-from ...engine.daemons import DaemonPool
+from ...engine import DaemonPool
+from ...logs import log_failure
 from ...protocol import ConfigurationError
+from ...stores.records import TaskStore
 
 Enqueue = Callable[[str], object]
 
@@ -51,6 +53,36 @@ class ThreadRunner:
         if process not in self._pools:
             self._pools.setdefault(process, _Pool(*self._sizes))
         return self._pools[process]
+
+
+@dataclass(frozen=True)
+class Tasks:
+    """Where a server keeps and runs its tasks. Times are in seconds.
+
+    Args:
+        store: Where tasks are kept. By default that is `Server(store=...)`. If only this one is
+            given, it is the server's too.
+        runner: A `TaskRunner`, or any function that has `server.run_task(task_id)` called later.
+        ttl: How long a task is kept after its last change.
+        lease: How long a worker may be silent before its task has failed.
+        max_wait: How long a task may wait for a worker before it has failed.
+        poll_interval: How often clients are asked to poll.
+        poll_tools: Serve clients that have no Tasks extension too. A long tool then answers them
+            at once with a task's id, for the tools `task_result` and `task_cancel`.
+    """
+
+    store: TaskStore | None = None
+    runner: TaskRunner | Enqueue = field(default_factory=ThreadRunner)
+    _: KW_ONLY
+    ttl: float = 24 * 3600
+    lease: float = 60
+    max_wait: float = 3600
+    poll_interval: float = 1
+    poll_tools: bool = False
+
+    def __post_init__(self) -> None:
+        if not min(self.ttl, self.lease, self.max_wait, self.poll_interval) > 0:
+            raise ConfigurationError("The times of Tasks must be above 0.")
 
 
 class _Pool:

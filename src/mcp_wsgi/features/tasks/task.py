@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Literal, Self
 
-from ...protocol import INTERNAL_ERROR, JSONObject, ProtocolError, error_object, present
+from ...protocol import INTERNAL_ERROR, JSONObject, ProtocolError, error_object, without_none
 
 FORMAT = "1.1"
 WORKER_STOPPED = "The worker stopped while it ran the task. Some work may have been done."
@@ -99,7 +99,7 @@ class Task:
             self.answers[self.questions.pop(shown)[0]] = responses[shown]
 
     def summary(self, ttl: float, poll_interval: float) -> JSONObject:
-        return present(
+        return without_none(
             taskId=self.id,
             status="working" if self.is_active else self.state,
             statusMessage=self.message,
@@ -112,7 +112,7 @@ class Task:
     def details(self) -> JSONObject:
         result = self.result and {"resultType": "complete", **self.result}
         requests = {shown: request for shown, (_, request) in self.questions.items()}
-        return present(inputRequests=requests or None, result=result, error=self.error)
+        return without_none(inputRequests=requests or None, result=result, error=self.error)
 
 
 def _timestamp(moment: float) -> str:

@@ -9,11 +9,12 @@ import json
 import math
 import threading
 import time
-from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
-from ...engine import Call, Channel, Engine, Identity, Target, log_failure
-from ...engine.channel import next_turn
+from ...access import Identity
+from ...engine import Channel, Crash, Engine, next_turn, report_crash
+from ...logs import log_failure
 from ...protocol import (
     INTERNAL_ERROR,
     LATEST,
@@ -21,11 +22,10 @@ from ...protocol import (
     JSONObject,
     ProtocolError,
     Reply,
-    Result,
     clip,
-    encode,
     encode_object,
 )
+from ..tools.tool import tools_of
 from .repository import TaskRepository
 from .task import WORKER_STOPPED, Task
 
@@ -53,10 +53,10 @@ class TaskChannel(Channel):
             self._next_report = next_turn(self._next_report, now, _REPORT_SECONDS, _BURST)
             self._write_and_check()
 
-    def is_cancelled(self) -> bool:
+    def is_cancelled(self, request_id: bytes) -> bool:
         now = time.monotonic()
-        if now >= self.next_look:
-            self.next_look = next_turn(self.next_look, now, _REPORT_SECONDS, _BURST)
+        if now >= self.next_cancel_check:
+            self.next_cancel_check = next_turn(self.next_cancel_check, now, _REPORT_SECONDS, _BURST)
             self._write_and_check()
         return self.cancelled
 
@@ -85,8 +85,8 @@ class TaskChannel(Channel):
 class Worker:
     """Runs one server's tasks, on whichever thread or machine its runner chose."""
 
-    def __init__(self, engine: Engine, tools: Mapping[str, Target], tasks: TaskRepository) -> None:
-        self._engine, self._tools, self._tasks = engine, tools, tasks
+    def __init__(self, engine: Engine, tasks: TaskRepository) -> None:
+        self._engine, self._tasks = engine, tasks
         self._running: dict[str, TaskChannel] = {}
 
     def abandon(self, task_id: str) -> None:
@@ -101,16 +101,16 @@ class Worker:
 
         if channel is not None:
             channel.cancelled = True  # So that it rolls back, should it still reach its end.
-        with self._engine.executor.integration.outside_request():
+        with self._engine.integration.outside_request():
             self._tasks.change(task_id, give_up)
 
     def __call__(self, task_id: str) -> None:
         # The store may be the framework's database, whose connections it has to close.
-        with self._engine.executor.integration.outside_request():
+        with self._engine.integration.outside_request():
             self._run(task_id)
 
     def _keep_lease(self, channel: TaskChannel) -> None:
-        with self._engine.executor.integration.outside_request():
+        with self._engine.integration.outside_request():
             channel.keep_lease()
 
     def _run(self, task_id: str) -> None:
@@ -118,27 +118,23 @@ class Worker:
         if task is None:
             return
         channel = self._running[task_id] = TaskChannel(self._tasks, task)
-        call = Call("tools/call", {}, task.meta, LATEST, channel, encode(task.id))
-        call.name, call.arguments, call.is_task = task.tool, task.arguments, True
-        call.is_interruptible = True
         heartbeat = threading.Thread(
             target=self._keep_lease, args=(channel,), name="mcp-wsgi-lease", daemon=True
         )
         heartbeat.start()
-        outcome: Result | ProtocolError = Fault.INTERNAL.error("The task was interrupted.")
+        reply = Reply.failure(Fault.INTERNAL.error("The task was interrupted."))
         try:
-            outcome = self._call(task, call)
+            reply = self._call(task, channel)
         except ProtocolError as error:
-            outcome = error
+            reply = Reply.failure(error)
         except Exception as error:
-            outcome = Fault.INTERNAL.error(
-                str(self._engine.failures.report_crash(error, call, "a task"))
-            )
+            crash = Crash(report_crash("a task", error, self._engine.settings, None))
+            reply = Reply.failure(Fault.INTERNAL.error(str(crash)))
         finally:
             channel.finished.set()
             heartbeat.join()
             self._running.pop(task_id, None)
-            self._tasks.change_with_retries(task_id, lambda stored: _finish(stored, outcome, call))
+            self._tasks.change_with_retries(task_id, partial(_finish, reply))
 
     def _claim(self, task: Task) -> Task | None:
         """Of all the workers that were handed this task, only one can move it to running."""
@@ -149,50 +145,34 @@ class Worker:
         self._tasks.set_deadline(task)
         return task
 
-    def _call(self, task: Task, call: Call) -> Result:
-        integration = self._engine.executor.integration
-        if task.tool not in self._tools:
+    def _call(self, task: Task, channel: TaskChannel) -> Reply:
+        """A task is the `tools/call` that it stands for, and takes the same way through."""
+        engine, params = self._engine, {"name": task.tool, "arguments": task.arguments}
+        if task.tool not in engine.feature(tools_of).entries:
             raise ProtocolError(INTERNAL_ERROR, f"The worker has no tool named {task.tool}.")
+        message = {"jsonrpc": "2.0", "id": task.id, "method": "tools/call"}
         stored = None if task.identity is None else Identity(**task.identity)
-        with integration.resume(stored, task.carried):
-            caller = stored and integration.restore(stored, task.carried)
-            if stored is not None and caller is None:
+        with engine.integration.resume(stored, task.carried):
+            channel.identity = stored and engine.integration.restore(stored, task.carried)
+            if stored is not None and channel.identity is None:
                 raise ProtocolError(INTERNAL_ERROR, "The caller's account is no longer active.")
-            self._engine.identify(call, caller)
-            if integration.observes:
-                return self._run_observed(task, call)
-            return self._engine.run(call, self._tools[task.tool])
-
-    def _run_observed(self, task: Task, call: Call) -> Result:
-        """An observer is shown a task as the `tools/call` that it stands for."""
-        result: Result = {}
-
-        def answer(_: JSONObject) -> Reply:
-            try:
-                result.update(self._engine.run(call, self._tools[task.tool]))
-                reply = Reply(self._engine.writer.write(call.request_id, result, labelled=True))
-            except ProtocolError as error:
-                reply = Reply.failure(error, call.request_id)
-            reply.method, reply.outcome = call.method, call.outcome
-            return reply
-
-        params = {"name": task.tool, "arguments": task.arguments, "_meta": task.meta}
-        message = {"jsonrpc": "2.0", "id": task.id, "method": call.method, "params": params}
-        reply = self._engine.executor.integration.observe(message, answer)
-        if reply is not None and reply.error is not None:
-            raise reply.error
-        return result
+            reply = engine.answer(
+                message | {"params": params | {"_meta": task.meta}}, channel, LATEST
+            )
+        assert reply is not None, "A request always has a reply."
+        return reply
 
 
-def _finish(task: Task, outcome: Result | ProtocolError, call: Call) -> None:
+def _finish(reply: Reply, task: Task) -> None:
+    result = reply.result
     if task.state != "running":  # Its lease ended, and a client may have been told so.
         return
-    if isinstance(outcome, dict) and "inputRequests" not in outcome:
-        task.result = json.loads(encode_object(outcome))
+    if result is not None and "inputRequests" not in result:
+        task.result = json.loads(encode_object(result))
         task.move("completed")
     elif task.cancel_requested:
         task.move("cancelled")
-    elif isinstance(outcome, dict):
-        task.ask(outcome["inputRequests"], call.answers_used)
+    elif result is not None:
+        task.ask(result["inputRequests"], result["kept"]["answers"])
     else:
-        task.fail(outcome)
+        task.fail(reply.error or WORKER_STOPPED)

@@ -1,4 +1,4 @@
-"""Turns what a tool returned into its result.
+"""Turns what a tool returned into its result. `ToolResult` gives exact control over that.
 
 Text and content blocks are sent as `content`. Any other value is data, and is sent twice: as
 `structuredContent` for programs, and as the same JSON in a text block for clients that show the
@@ -6,102 +6,203 @@ model only text. It is checked against the output schema first, because clients 
 breaks it.
 """
 
-import typing
-import warnings
-from collections.abc import Iterator, Mapping
-from typing import Annotated, Any, get_args, get_origin
+import copy
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
 
+from ...encoding import Encoder, is_content_class, render_block
 from ...engine import Call, ErrorResult
-from ...jsonschema import NoneType, Validator, published
-from ...protocol import JSONObject, Result, Revision, clone, present
-from ...signatures import Encoder, Handler, Shapes, Unsupported, hints, written_schema
-from ..entry import render_block
-from ..foreign_content import is_block_class, is_result_class
-from .result import ToolResult, from_other_library
+from ...foreign import MCP_PACKAGES, inherits
+from ...jsonschema import NoneType
+from ...protocol import (
+    LATEST,
+    ContentBlock,
+    EmbeddedResource,
+    Result,
+    Revision,
+    WrongShape,
+    without_none,
+)
+from ...signatures import Handler, Returns
+
+SUMMARY_LIMIT = 12_000
+
+
+class Structured(NamedTuple):
+    """The data of a result. With a heading, its text is a summary of bounded length."""
+
+    value: Any
+    heading: str | None = None
+    limit: int = SUMMARY_LIMIT
+
+    def as_text(self, encoded: str) -> str:
+        if self.heading is None:
+            return encoded
+        if len(encoded) <= self.limit:
+            return f"{self.heading}\n{encoded}"
+        return (
+            f"{self.heading}\n{encoded[: self.limit]}\n"
+            f"… truncated: {self.limit} of {len(encoded)} characters shown. structuredContent has "
+            "all of it. To read the rest as text, call again for less: filter, or ask for a page."
+        )
+
+
+@dataclass(init=False, eq=False)
+class ToolResult:
+    """A tool's result, spelled out. `ToolResult("A chart:", Image(...))` sends those blocks."""
+
+    content: tuple[ContentBlock | str, ...]
+    _is_error: bool = False
+
+    def __init__(self, *content: ContentBlock | str) -> None:
+        self.content = content
+        self.data: Structured | None = None
+        self.meta: dict[str, Any] | None = None
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, ToolResult) and vars(self) == vars(other)
+
+    @property
+    def is_error(self) -> bool:
+        """Whether `ToolResult.error` made it."""
+        return self._is_error
+
+    @classmethod
+    def text(cls, text: str) -> Self:
+        """One block of text."""
+        return cls(text)
+
+    @classmethod
+    def error(cls, message: str) -> Self:
+        """A failure for the model, exactly as if `ToolError(message)` had been raised."""
+        result = cls(message)
+        result._is_error = True
+        return result
+
+    @classmethod
+    def structured(cls, value: Any, *content: ContentBlock | str) -> Self:
+        """A structured value, with this content beside it, or else with its own JSON as text."""
+        result = cls(*content)
+        result.data = Structured(value)
+        return result
+
+    @classmethod
+    def summarised(cls, value: Any, heading: str, limit: int = SUMMARY_LIMIT) -> Self:
+        """A structured value. Its text is the heading and at most `limit` characters of JSON."""
+        if limit < 0:
+            raise ValueError("A summary's limit cannot be negative.")
+        result = cls()
+        result.data = Structured(value, heading, limit)
+        return result
+
+    def with_meta(self, meta: Mapping[str, Any]) -> Self:
+        """A copy with these keys in its `_meta`, which the client reads and the model does not."""
+        result = copy.copy(self)
+        result.meta = {**(self.meta or {}), **meta}
+        return result
+
+    @staticmethod
+    def summary(value: Any, heading: str, limit: int = SUMMARY_LIMIT) -> str:
+        """The text of `summarised` alone, for values that need no `@server.encoder`."""
+        encoder = Encoder()
+        return Structured(value, heading, limit).as_text(
+            encoder.dumps(encoder.plain(value)).decode()
+        )
+
+
+def from_other_library(given: Any) -> ToolResult:
+    """From the official SDK's `CallToolResult`, in either version, or fastmcp's `ToolResult`."""
+    members = vars(given)
+    result = ToolResult(*given.content)
+    result._is_error = bool(members.get("is_error") or members.get("isError"))
+    structured = members.get("structured_content", members.get("structuredContent"))
+    result.data = None if structured is None else Structured(structured)
+    result.meta = members.get("meta")
+    return result
+
 
 # The `content` of nearly every result. Encoding it as a list of a dict is several times slower.
 _TEXT_BLOCK = b'[{"type":"text","text":%b}]'
 _SCALARS = frozenset({str, int, float, bool, NoneType})
 
 
-class WrongShape(Exception):
-    """A handler returned something that its output schema does not allow."""
-
-
 class Output:
     """One tool's output schema, if it has one, and the rendering of its results."""
 
-    def __init__(self, handler: Handler, given: Mapping[str, Any] | None, encoder: Encoder) -> None:
-        schema = (
-            _annotated_schema(handler, encoder)
-            if given is None
-            else written_schema(given, "output_schema")
-        )
-        self._encoder, self._narrow = encoder, handler.narrower(encoder)
-        self._validator = None if schema is None else Validator(schema)
-        # `dict[str, Any]` is the commonest annotation, and leaves nothing to check in a dict.
-        self._takes_any_dict = self._validator is None or not self._validator.root.tests[dict]
-        self.schema: JSONObject | None = clone(published(schema))
-        self._is_object = schema is not None and schema.get("type") == "object"
+    def __init__(self, handler: Handler, written: Any, encoder: Encoder) -> None:
+        self._encoder, self._returns = encoder, Returns(handler, encoder, written)
+        self.schema = self._returns.output_schema()
+        self._is_object = (self.schema or {}).get("type") == "object"
 
     def render(self, value: Any, call: Call) -> Result:
-        if type(value) is dict and self._takes_any_dict and self._narrow is None:
-            plain = self._encoder.plain(value)
+        encoder, has_schema, revision = self._encoder, self.schema is not None, call.revision
+        if type(value) is dict and self._returns.takes_any_dict:
+            plain = encoder.plain(value)
         else:
-            if self._validator is None and isinstance(value, Iterator):
+            if not has_schema and isinstance(value, Iterator):
                 value = list(value)  # It may yield blocks.
             if (spelled_out := self._as_tool_result(value)) is not None:
-                return self._spelled_out(spelled_out, call.revision)
-            plain = self.checked(value)
-        if type(plain) is str and self.schema is None:
-            return {"content": _TEXT_BLOCK % self._encoder.dumps(plain), "isError": b"false"}
-        encoded = self._encoder.dumps(plain)
-        result = {"content": _TEXT_BLOCK % self._encoder.as_string(encoded), "isError": b"false"}
-        is_object = type(plain) is dict if self._validator is None else self._is_object
-        if (structured := call.revision.structured_content(encoded, is_object)) is not None:
+                return self._spelled_out(spelled_out, revision)
+            plain = self._returns.checked(value, has_schema)
+            if type(plain) is str and not has_schema:
+                return {"content": _TEXT_BLOCK % encoder.dumps(plain), "isError": b"false"}
+        encoded = encoder.dumps(plain)
+        result = {"content": _TEXT_BLOCK % encoder.as_string(encoded), "isError": b"false"}
+        is_object = self._is_object if has_schema else type(plain) is dict
+        if (structured := revision.structured_content(encoded, is_object)) is not None:
             result["structuredContent"] = structured
         return result
 
-    def checked(self, value: Any) -> Any:
-        """The value as plain JSON, with only its declared fields, once it has passed the schema."""
-        plain = self._encoder.plain(value if self._narrow is None else self._narrow(value))
-        if self._validator is not None and not self._validator.accepts(plain):
-            problems = "; ".join(self._validator.problems(plain)[:10])
-            raise WrongShape(f"The result does not match the output schema: {problems}")
-        return plain
-
     def _as_tool_result(self, value: Any) -> ToolResult | None:
         """`None` for a value that is data."""
+        kind: Any = type(value)
+        if kind in _SCALARS or kind is dict:
+            return ToolResult() if value is None and self.schema is None else None
         if isinstance(value, ToolResult):
             return value
-        if type(value) in (list, tuple):
-            if self._validator is None and any(map(is_block_class, set(map(type, value)))):
-                items = value if self._narrow is None else self._narrow(value)
-                return ToolResult(*map(self._as_block, items))
-            return None
-        if type(value) in _SCALARS or type(value) is dict:
-            return ToolResult() if value is None and self._validator is None else None
-        if is_result_class(type(value)):
+        if kind in (list, tuple):
+            return (
+                self._of_blocks(value)
+                if any(map(is_content_class, set(map(type, value))))
+                else None
+            )
+        if kind is bytes and self._returns.may_be_bytes():
+            return ToolResult(EmbeddedResource("file:///result", value, "application/octet-stream"))
+        if inherits(kind, MCP_PACKAGES, "CallToolResult", "ToolResult"):
             return from_other_library(value)
-        return ToolResult(value) if is_block_class(type(value)) else None
+        return ToolResult(value) if is_content_class(kind) else None
 
-    def _as_block(self, item: Any) -> Any:
-        if is_block_class(type(item)):
-            return item
-        plain = self._encoder.plain(item)
-        return plain if type(plain) is str else self._encoder.dumps(plain).decode()
+    def _of_blocks(self, items: Sequence[Any]) -> ToolResult:
+        """Blocks among other values. Those are held to the annotation, and sent as text."""
+        encoder = self._encoder
+        items = self._returns.checked_among(items, _is_block)
+        content = [
+            e if type(e) is str or _is_block(e) else encoder.dumps(e).decode() for e in items
+        ]
+        if self.schema is None:
+            return ToolResult(*content)
+        # An annotation such as `list` has published a schema, so there must be data too.
+        data = [render_block(e, encoder, LATEST) if _is_block(e) else e for e in items]
+        return ToolResult.structured(data, *content)
 
     def _spelled_out(self, given: ToolResult, revision: Revision) -> Result:
-        encoder, content = self._encoder, given.content
-        result: Result = {"isError": given.is_error, **present(_meta=encoder.plain(given.meta))}
+        encoder, content, has_schema = self._encoder, given.content, self.schema is not None
+        result: Result = {
+            "isError": given.is_error,
+            **without_none(_meta=encoder.plain(given.meta)),
+        }
         if given.data is not None:
             data = given.data.value
-            plain = encoder.plain(data) if given.is_error else self.checked(data)
+            is_held = has_schema and not given.is_error
+            plain = self._returns.checked(data, True) if is_held else self._returns.narrowed(data)
             encoded = encoder.dumps(plain)
-            is_object = type(plain) is dict if self._validator is None else self._is_object
-            result |= present(structuredContent=revision.structured_content(encoded, is_object))
+            is_object = self._is_object if has_schema else type(plain) is dict
+            result |= without_none(
+                structuredContent=revision.structured_content(encoded, is_object)
+            )
             content = content or (given.data.as_text(encoded.decode()),)
-        elif self._validator is not None and not given.is_error:
+        elif has_schema and not given.is_error:
             raise WrongShape("The tool has an output schema, so its result must be structured.")
         result["content"] = blocks = [render_block(block, encoder, revision) for block in content]
         if given.is_error:  # Raised, so that the transaction rolls back.
@@ -109,41 +210,5 @@ class Output:
         return result
 
 
-def _annotated_schema(handler: Handler, encoder: Encoder) -> JSONObject | None:
-    """The output schema for a return annotation. Text, content and `None` have none."""
-    try:
-        hint = handler.return_hint()
-        while hints.is_alias(hint):
-            hint = hints.aliased(hint)
-    except Unsupported as error:
-        warnings.warn(f"{handler.name} has no output schema: {error}.", stacklevel=2)
-        return None
-    if hint in (typing.NoReturn, typing.Never, NoneType) or _promises_content(hint):
-        return None
-    try:
-        schema = Shapes(encoder, output=True).of(hint).schema
-    except Unsupported as error:
-        raise Unsupported(f"the return annotation: {error}") from None
-    if not schema or _is_text(hint):
-        return None
-    return schema
-
-
-def _promises_content(hint: Any) -> bool:
-    if get_origin(hint) is None:
-        is_result = isinstance(hint, type) and issubclass(hint, ToolResult)
-        return is_result or is_result_class(hint) or is_block_class(hint)
-    return any(map(_promises_content, get_args(hint)))
-
-
-def _is_text(hint: Any) -> bool:
-    """`str` or `str | None`, however it is dressed up. An enum of strings is still data."""
-    if get_origin(hint) is Annotated:
-        return _is_text(get_args(hint)[0])
-    if isinstance(hint, typing.NewType):
-        return _is_text(hint.__supertype__)
-    if get_origin(hint) in (typing.Union, type(str | None)):
-        return all(map(_is_text, get_args(hint)))
-    return hint is NoneType or (
-        isinstance(hint, type) and issubclass(hint, str) and not hasattr(hint, "__members__")
-    )
+def _is_block(value: Any) -> bool:
+    return is_content_class(type(value))

@@ -1,0 +1,16 @@
+"""Who is calling, what they may do and how often, and the signatures that prove what we sent."""
+
+from .identity import (
+    ANONYMOUS,
+    NAMED_BY,
+    NO_SCOPES,
+    WILDCARD,
+    Identity,
+    ScopeHierarchy,
+    caller_key,
+    in_tenant,
+    missing_scopes,
+    scope_set,
+)
+from .rate_limit import CountersUnavailable, Limiter, RateLimit, check_rate_limit
+from .signing import Secrets, Signer, digest, fingerprint, matches

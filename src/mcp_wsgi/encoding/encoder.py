@@ -1,0 +1,312 @@
+"""Turns what a handler returned into JSON.
+
+There are two steps. `plain` converts a value into JSON's own types, which is the form that an
+output schema can check, and `dumps` writes that. All refusals happen in the first step, so they are
+the same whichever library does the second.
+
+An object that nothing here knows is an error, never its `str()`, and NaN is an error, never null.
+"""
+
+import dataclasses
+import enum
+import math
+import operator
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, MappingView, Sequence, Set
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+from functools import lru_cache
+from itertools import repeat
+from typing import Any
+from uuid import UUID
+
+from ..foreign import inherits, is_model, is_pydantic_type, package_of
+from ..jsonschema import MIN_ROWS, NoneType, columns, types_in
+from ..protocol import ConfigurationError, ContentBlock, Unsendable, encode
+from .durations import format_duration
+
+Converter = Callable[[Any], Any]
+
+_ONLY_DIGITS = re.compile(r"[0-9.-]*")
+_FEW_MEMBERS = 4
+_BINARY = (bytes, bytearray, memoryview)
+_ALWAYS_PLAIN = frozenset({str, int, bool, NoneType})
+_JSON_TYPES = _ALWAYS_PLAIN | {float, list, dict}
+
+
+class Encoder:
+    """One server's converters by type, those from `@server.encoder` among them."""
+
+    def __init__(self, fast_dumps: Callable[[Any], bytes] | None = None) -> None:
+        if fast_dumps is not None and type(fast_dumps([])) is not bytes:
+            raise ConfigurationError("json_encoder must return bytes, as orjson.dumps does.")
+        self._registered: dict[type, Converter] = {}
+        self._fast_dumps = fast_dumps
+        # The other direction, for a framework's classes: see `Integration.parameter_type`.
+        self.parameter_type: Callable[[type], tuple[Any, Converter] | None] = lambda kind: None
+        self._converter = lru_cache(maxsize=512)(self._find_converter)
+
+    def register(self, kind: type, convert: Converter) -> None:
+        if kind in _JSON_TYPES:
+            raise ConfigurationError(f"{kind.__name__} is JSON already, and takes no encoder.")
+        self._registered[kind] = convert
+        self._converter.cache_clear()
+
+    def registered_for(self, kind: type) -> Converter | None:
+        for base in kind.__mro__:
+            if base in self._registered:
+                return self._registered[base]
+            # Known here, since Django's lazy text would otherwise pass for a list of letters.
+            if base.__module__ == "django.utils.functional" and hasattr(kind, "casefold"):
+                return str
+        return None
+
+    def knows(self, kind: type) -> bool:
+        return self._converter(kind) is not _refuse
+
+    def is_opaque(self, kind: type) -> bool:
+        """Whether values of this type are left for somebody else to make sense of."""
+        return kind not in _JSON_TYPES and not self.knows(kind)
+
+    def converted(self, value: Any) -> Any:
+        """The value after one conversion, unless it needs none or has none."""
+        kind: Any = type(value)
+        return (
+            value if kind in _JSON_TYPES or not self.knows(kind) else self._converter(kind)(value)
+        )
+
+    def unwrapped(self, value: Any) -> Any:
+        """The value as a dict, a list or a scalar, with whatever it holds not yet converted."""
+        while (inner := self.converted(value)) is not value:
+            value = inner
+        return value
+
+    def plain(self, value: Any) -> Any:
+        """The value in JSON's own types and no others. It may share parts with the value."""
+        kind: Any = type(value)
+        if kind is dict:
+            members = {}
+            for key, item in value.items():
+                name = key if type(key) is str else self._key(key)
+                members[name] = item if type(item) in _ALWAYS_PLAIN else self.plain(item)
+            if len(members) < len(value):
+                raise Unsendable("Two keys of a dict are the same in JSON.")
+            return members
+        if kind is float:
+            if not math.isfinite(value):
+                raise Unsendable(f"{value} cannot be sent as JSON.")
+            return value
+        if kind in _ALWAYS_PLAIN:
+            return value
+        if kind is list:
+            return self._long_list(value) if len(value) >= MIN_ROWS else [*map(self.plain, value)]
+        return self.plain(self._converter(kind)(value))
+
+    def _long_list(self, items: list[Any]) -> list[Any]:
+        """`plain` for a long list, which is where the time goes.
+
+        Items of one type share one converter, and dicts with the same keys are converted a column
+        at a time. If no column needed converting, the list is returned as it is.
+        """
+        kinds = types_in(items)
+        if kinds <= _ALWAYS_PLAIN or (kinds == {float} and math.isfinite(sum(items))):
+            return items
+        if len(kinds) == 1 and kinds.isdisjoint((dict, list, float)):
+            return self._of_one_class(items, self._converter(kinds.pop()))
+        table = columns(items) if kinds == {dict} else None
+        if table is None or not all(type(key) is str for key in table):
+            return [item if type(item) in _ALWAYS_PLAIN else self.plain(item) for item in items]
+        converted = list(map(self._long_list, table.values()))
+        if all(map(operator.is_, converted, table.values())):
+            return items
+        return _as_rows(list(table), converted)
+
+    def _of_one_class(self, items: list[Any], convert: Converter) -> list[Any]:
+        if isinstance(convert, _Fields) and convert.names:
+            table = (list(map(operator.attrgetter(name), items)) for name in convert.names)
+            return _as_rows(convert.names, map(self._long_list, table))
+        if convert is _decimal:
+            texts = list(map(str, items))
+            if _ONLY_DIGITS.fullmatch("".join(texts)):  # No exponent, NaN or infinity.
+                return texts
+        return self._long_list(list(map(convert, items)))
+
+    def dumps(self, plain: Any) -> bytes:
+        """The JSON of what `plain` returned."""
+        if type(plain) is int:
+            return b"%d" % plain
+        if self._fast_dumps is None:
+            is_small = type(plain) is dict and 0 < len(plain) <= _FEW_MEMBERS
+            return (is_small and _flat_object(plain)) or encode(plain)
+        try:
+            return self._fast_dumps(plain)
+        except (TypeError, ValueError, OverflowError):
+            return encode(plain)  # Huge integers and lone surrogates are the usual causes.
+
+    def as_string(self, encoded: bytes) -> bytes:
+        """The JSON of a string that holds this JSON."""
+        if self._fast_dumps is None:
+            # Compact JSON has no control characters, so only these two need an escape.
+            return b'"%b"' % encoded.replace(b"\\", b"\\\\").replace(b'"', b'\\"')
+        return self._fast_dumps(encoded.decode())
+
+    def _key(self, key: Any) -> str:
+        plain = self.plain(key)
+        if type(plain) in (list, dict):
+            raise Unsendable(f"A {type(key).__name__} cannot be the key of a JSON object.")
+        return plain if type(plain) is str else encode(plain).decode()
+
+    def _find_converter(self, kind: type) -> Converter:
+        if (registered := self.registered_for(kind)) is not None:
+            return registered
+        if issubclass(kind, ContentBlock):
+            return _refuse
+        if is_model(kind):
+            return _as_pydantic_writes_it()
+        if (convert := table_converter(kind)) is not None:
+            return convert
+        if dataclasses.is_dataclass(kind):
+            return _Fields([field.name for field in dataclasses.fields(kind)])
+        if kind in (date, datetime):
+            return kind.isoformat
+        if hasattr(kind, "_asdict"):
+            return lambda row: _by_name(getattr(row, "_fields", None), row) or row._asdict()
+        if inherits(kind, ("sqlite3",), "Row"):
+            return lambda row: _by_name(row.keys(), row)
+        for base, convert in _CONVERTERS:
+            if issubclass(kind, base):
+                return convert
+        if is_made_from_text(kind):
+            return str
+        if is_pydantic_type(kind):
+            return _as_pydantic_writes_it()
+        if inherits(kind, ("django", "werkzeug"), "LazyObject", "Promise", "LocalProxy"):
+            return _behind_proxy
+        return list if _is_known_collection(kind) else _refuse
+
+
+def _as_pydantic_writes_it() -> Converter:
+    from .models import dump_value
+
+    return dump_value
+
+
+def table_converter(kind: type) -> Converter | None:
+    """For a class of pandas or numpy."""
+    if not any(package_of(base) in ("pandas", "numpy") for base in kind.__mro__):
+        return None
+    from .dataframes import converter_for
+
+    return converter_for(kind)
+
+
+def is_made_from_text(kind: type) -> bool:
+    """Paths and IP addresses. They are known by name, since their modules are slow to import."""
+    is_path = inherits(kind, ("pathlib",), "PurePath")
+    return is_path or inherits(kind, ("ipaddress",), "_BaseAddress", "_BaseNetwork")
+
+
+def _flat_object(members: dict[str, Any]) -> bytes | None:
+    """For a few numbers and words, which `json` is slower to start on than to write."""
+    parts = []
+    for name, value in members.items():
+        if type(value) is int:
+            parts.append(b"%b:%d" % (_quoted_name(name), value))
+        elif type(value) is str:
+            parts.append(b"%b:%b" % (_quoted_name(name), encode(value)))
+        else:
+            return None
+    return b"{%b}" % b",".join(parts)
+
+
+def _quoted_name(name: str) -> bytes:
+    return b'"%b"' % name.encode() if name.isidentifier() else encode(name)
+
+
+class _Fields:
+    """The converter of a dataclass."""
+
+    def __init__(self, names: list[str]) -> None:
+        self.names = names
+
+    def __call__(self, record: Any) -> dict[str, Any]:
+        return {name: getattr(record, name) for name in self.names}
+
+
+def _as_rows(names: list[str], table: Iterable[list[Any]]) -> list[dict[str, Any]]:
+    """Filling copies of one dict is quicker than building each, since none has to grow."""
+    rows: list[dict[str, Any]] = []
+    for name, column in zip(names, table, strict=True):
+        rows = rows or list(map(dict.copy, repeat(dict.fromkeys(names), len(column))))
+        for row, value in zip(rows, column, strict=True):
+            row[name] = value
+    return rows
+
+
+def _is_known_collection(kind: type) -> bool:
+    """Being iterable is not enough: a table may yield its column names, and a form its fields."""
+    is_query = inherits(kind, ("django", "sqlalchemy"), "QuerySet", "RawQuerySet", "Query")
+    is_standard = issubclass(kind, (Sequence, Set, Iterator, MappingView))
+    return is_query or (is_standard and not issubclass(kind, _BINARY))
+
+
+def may_be_a_collection(kind: type) -> bool:
+    """Whether to believe a return annotation that takes this type for its items."""
+    signs_of_more = ("keys", "columns", "fields", "__fields__", "status_code")
+    is_other = issubclass(kind, _BINARY) or any(hasattr(kind, name) for name in signs_of_more)
+    return _is_known_collection(kind) or (issubclass(kind, Iterable) and not is_other)
+
+
+def _refuse(value: Any) -> Any:
+    name = type(value).__qualname__
+    if isinstance(value, ContentBlock):
+        raise Unsendable(f"A {name} block cannot stand inside data. Return it in a list of blocks.")
+    remedy = "Pass it to list()" if may_be_a_collection(type(value)) else "Return something else"
+    raise Unsendable(
+        f"A {name} cannot be sent as JSON. {remedy}, or teach the server with @server.encoder(...)."
+    )
+
+
+def _by_name(names: Sequence[str] | None, row: Any) -> dict[str, Any]:
+    if names and len(set(names)) < len(names):
+        raise Unsendable("A row has two columns of one name. Rename one with AS.")
+    return dict(zip(names, row, strict=True)) if names else {}
+
+
+def _behind_proxy(value: Any) -> Any:
+    # A lazy proxy has one type whatever it holds, so only the value can tell.
+    if isinstance(value, str):
+        return str(value)
+    if isinstance(value, Mapping):
+        return dict(value)
+    is_lazy_list = inherits(type(value), ("django",), "Promise") and hasattr(value, "index")
+    return list(value) if is_lazy_list or _is_known_collection(value.__class__) else _refuse(value)
+
+
+def _decimal(value: Decimal) -> str:
+    if not value.is_finite():
+        raise Unsendable("A Decimal that is not finite cannot be sent as JSON.")
+    return format(value, "f") if abs(value.adjusted()) < 400 else str(value)
+
+
+def _ordered(items: Set[Any]) -> list[Any]:
+    try:
+        return sorted(items)
+    except TypeError:
+        return list(items)
+
+
+_CONVERTERS: list[tuple[type, Converter]] = [
+    (enum.Enum, lambda member: member.value),
+    (str, str.__str__),
+    (int, int.__int__),
+    (float, float.__float__),
+    (date, lambda value: value.isoformat()),
+    (time, time.isoformat),
+    (timedelta, format_duration),
+    (UUID, str),
+    (Decimal, _decimal),
+    (Mapping, dict),
+    (set, _ordered),
+    (frozenset, _ordered),
+]

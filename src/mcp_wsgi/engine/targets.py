@@ -1,0 +1,126 @@
+"""The entries of the method table, and the targets that they lead to.
+
+A method such as `ping` simply runs. One such as `tools/call` leads to a *target*: a tool, a prompt,
+a resource, a completer, or a custom method's function. For those, an entry only says how to find
+the target. Visibility, scopes, limits, hooks and the audit are written here and in the dispatcher,
+so that no feature can forget one. A feature changes what a target does by overriding a method.
+"""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, NamedTuple
+
+from ..access import CountersUnavailable, Identity, Limiter, missing_scopes, scope_set
+from ..jsonschema import counted
+from ..protocol import (
+    INTERNAL_ERROR,
+    INVALID_PARAMS,
+    ConfigurationError,
+    JSONObject,
+    ProtocolError,
+    Result,
+    ToolError,
+)
+from ..signatures import Arguments, Handler
+from .call import Call
+from .execution import execute
+from .failures import Crash, Limited, insufficient_scope, report_crash
+from .settings import Settings
+
+
+class Target:
+    """A function of the application's that a client can call, and the rules for calling it."""
+
+    kind = ""  # Its noun, for messages.
+    arguments: Arguments
+    # Makes the result from what the handler returned. Each kind of target supplies it.
+    render: Callable[[Any, Call], Result]
+    # Whether `suits_client` ever says no, so that a listing has to ask it.
+    depends_on_client = False
+
+    def __init__(
+        self, key: str, handler: Handler, options: Mapping[str, Any], settings: Settings
+    ) -> None:
+        self.key, self.handler, self.options, self.settings = key, handler, options, settings
+        self.scopes = scope_set(options.get("scopes") or ())
+        self.private = bool(options.get("private"))
+        self.when: Callable[[Identity], object] | None = options.get("when")
+        self.is_restricted = bool(self.scopes or self.when or self.depends_on_client)
+        rule = options.get("rate_limit")
+        self.limiter = Limiter(rule, [settings.name, key], settings.counters) if rule else None
+
+    def is_offered(self, call: Call) -> bool:
+        """Whether this exists for the caller and the client of a call."""
+        is_listed = self.is_listed_for(call.identity, self.settings.step_up)
+        return is_listed and self.suits_client(call) and self.passes_when(call.identity, call)
+
+    def suits_client(self, call: Call) -> bool:
+        """Whether the call's client program has any use for this."""
+        return True
+
+    def is_visible(self, identity: Identity | None, step_up: bool) -> bool:
+        """Whether this exists for a caller. With `step_up`, that need not mean that it may call."""
+        return self.is_listed_for(identity, step_up) and self.passes_when(identity)
+
+    def is_listed_for(self, identity: Identity | None, step_up: bool) -> bool:
+        """The part of `is_visible` that goes by scopes alone."""
+        return (step_up and not self.private) or not missing_scopes(self.scopes, identity)
+
+    def passes_when(self, identity: Identity | None, call: Call | None = None) -> bool:
+        """A predicate that fails admits nobody, and takes no other target down with it."""
+        if self.when is None or identity is None:
+            return self.when is None
+        try:
+            verdict = self.when(identity)
+            if callable(verdict) or hasattr(verdict, "__await__"):  # Either would count as true.
+                raise ConfigurationError(f"when= of {self.key} returned {verdict!r}, not a bool.")
+            return bool(verdict)
+        except Exception as error:
+            subject, request = f"when= of {self.kind} {self.key!r}", call and call.channel.request
+            incident = report_crash(subject, error, self.settings, request)
+            if call is not None:
+                call.incident = incident
+            return False
+
+    def check_arguments(self, call: Call) -> None:
+        """Check or complete `call.arguments`, now that it is known whose they are."""
+
+    def admit(self, call: Call) -> None:
+        """Raise unless the caller has the scopes, and is within the rate limit."""
+        if missing_scopes(self.scopes, call.identity):
+            raise insufficient_scope(self.scopes)
+        if self.limiter is None:
+            return
+        try:
+            wait = self.limiter.seconds_until_allowed(call.channel.counted_as)
+        except CountersUnavailable:
+            raise Limited(f"{self.key} is unavailable just now. Try again shortly.") from None
+        if wait:
+            rule = self.limiter.rule
+            raise Limited(
+                f"Rate limit reached: {self.key} allows {counted(rule.limit, 'call')} in "
+                f"{rule.per:g} seconds. Retry in {counted(wait, 'second')}."
+            )
+        call.used_rate_limit = True
+
+    def run(self, call: Call) -> Result:
+        """Load the arguments, and call the handler inside its transactions and hooks."""
+        keywords = self.arguments.load(call.arguments, call.channel.budget)
+        return execute(call, self.handler, keywords, self.render, self.settings)
+
+    def render_failure(self, error: ToolError, call: Call) -> Result | ProtocolError:
+        """What the client is sent for a failure. Only a tool has a result that can carry one."""
+        code = INTERNAL_ERROR if isinstance(error, Crash) else INVALID_PARAMS
+        return ProtocolError(code, str(error))
+
+
+class Lookup(NamedTuple):
+    """How a method finds its target."""
+
+    # From params to the name, the arguments, and the targets that the name could mean, the
+    # likeliest first. It must not depend on the caller. It raises for params of the wrong form.
+    find: Callable[[JSONObject], tuple[str, JSONObject, Iterable[Target]]]
+    # The error for a target that is missing. One that is hidden from the caller gets the same.
+    not_found: Callable[[Call], ProtocolError]
+
+
+Method = Lookup | Callable[[Call], Result]

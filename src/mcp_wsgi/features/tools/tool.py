@@ -1,0 +1,109 @@
+"""`tools/list` and `tools/call`.
+
+Everything about a tool that can be worked out from its function is worked out here, once, at
+registration: its schemas, their compiled checks, and its entry in the listing.
+"""
+
+import re
+import warnings
+from copy import copy
+
+from ...engine import Call, Engine, ErrorResult, Lookup, Settings
+from ...jsonschema import Budget, TooMuchWork, mirrored_arguments
+from ...protocol import ConfigurationError, JSONObject, Result, Revision, ToolError
+from ...registry import Catalogue, Entry, ToolOptions
+from ...signatures import Arguments, Handler, Shapes
+from .output import Output
+
+PORTABLE_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
+_LEGAL_NAME = re.compile(r"[A-Za-z0-9_.-]{1,128}")
+
+
+def tools_of(engine: Engine) -> "Catalogue[Tool]":
+    """For `Engine.feature`."""
+    return Catalogue("tools", "tool", engine.settings)
+
+
+class Tool(Entry):
+    """A function with an input schema, and perhaps an output schema."""
+
+    kind = "tool"
+
+    def __init__(
+        self, key: str, handler: Handler, options: ToolOptions, settings: Settings
+    ) -> None:
+        super().__init__(key, handler, options, settings)
+        _check_name(self.key)
+        repairs, written = settings.repairs_quoted_arguments, options.get("input_schema")
+        shapes = Shapes(settings.encoder, repairs_quoted_arguments=repairs)
+        shape = (
+            handler.generated_input(shapes)
+            if written is None
+            else handler.handwritten_input(shapes, written)
+        )
+        self.arguments = Arguments(shape, repairs, settings.ignored_arguments)
+        self._mirrored = mirrored_arguments(self.arguments.schema)
+        self._output = Output(handler, options.get("output_schema"), settings.encoder)
+        self.render = self._output.render
+        self.described.setdefault("title", _title(self.key))
+        self.described |= {"inputSchema": self.arguments.schema, "annotations": _hints(options)}
+
+    def join(self, engine: Engine) -> None:
+        tools = engine.feature(tools_of)
+        tools.add(self)
+        call = Lookup(tools.find, tools.not_found)
+        engine.offer({"tools": {}}, {"tools/list": tools.list_page, "tools/call": call})
+
+    def output_schema(self) -> JSONObject | None:
+        return self._output.schema
+
+    def describe(self, revision: Revision) -> JSONObject:
+        schema = self.output_schema()
+        output = {} if schema is None else {"outputSchema": revision.output_schema(schema)}
+        return revision.trim(self.described | output)
+
+    def check_arguments(self, call: Call) -> None:
+        """A proxy may have routed on headers, so they must say what the handler will be given."""
+        if self._mirrored and call.revision.mirrors_headers:
+            given = {m.path[0]: call.arguments.get(m.path[0]) for m in self._mirrored}
+            try:
+                repaired = self.arguments.repaired(given, copy(call.channel.budget) or Budget())
+            except TooMuchWork:  # The call is about to be refused for that.
+                return
+            call.channel.check_arguments({m.header: m.value_in(repaired) for m in self._mirrored})
+
+    def render_failure(self, error: ToolError, call: Call) -> Result:
+        return error.result if isinstance(error, ErrorResult) else text_result(str(error), True)
+
+
+def text_result(text: str, is_error: bool) -> Result:
+    return {"content": [{"type": "text", "text": text}], "isError": is_error}
+
+
+def _check_name(name: str) -> None:
+    if not _LEGAL_NAME.fullmatch(name):
+        raise ConfigurationError(
+            f"{name!r} cannot name a tool. Give a name= of up to 128 letters, digits, _, - and ."
+        )
+    if not PORTABLE_NAME.fullmatch(name):
+        message = f"Several clients refuse the tool name {name!r}: use up to 64 of A-Z a-z 0-9 _ -."
+        warnings.warn(message, stacklevel=2)
+
+
+def _title(name: str) -> str:
+    words = re.sub(r"[_.-]+", " ", name).strip() or name
+    return words[0].upper() + words[1:]
+
+
+def _hints(options: ToolOptions) -> JSONObject:
+    """All four, assuming the worst of a tool that says nothing."""
+    read_only = bool(options.get("read_only"))
+    destructive, idempotent = options.get("destructive"), options.get("idempotent")
+    if read_only and destructive:
+        raise ConfigurationError("a tool cannot be both read_only and destructive.")
+    return {
+        "readOnlyHint": read_only,
+        "destructiveHint": not read_only if destructive is None else bool(destructive),
+        "idempotentHint": read_only if idempotent is None else bool(idempotent),
+        "openWorldHint": bool(options.get("open_world", True)),
+    }

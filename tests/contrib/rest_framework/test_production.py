@@ -1,0 +1,199 @@
+"""The app: its stores, its checks, its command, and where a crash is reported."""
+
+import io
+import json
+import re
+import secrets
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import sentry_sdk
+from django.contrib.auth.models import Group
+from django.core import checks
+from django.core.management import CommandError, call_command
+from django.db import connection, connections
+from rest_framework.authentication import TokenAuthentication
+from rest_framework.authtoken.models import Token
+
+from mcp_wsgi import Context, Identity, ProtectedResource, RateLimit, Server, ToolError, WSGIApp
+from mcp_wsgi.contrib.django import DatabaseCounters, DatabaseTaskStore, identity_for, install
+from mcp_wsgi.contrib.django.models import Counter, Record
+from mcp_wsgi.contrib.rest_framework import authenticator, include_viewset
+from mcp_wsgi.http import approval_page
+from mcp_wsgi.tasks import Tasks
+from mcp_wsgi.testing import Client, HTTPError
+from tests.contrib.desk.api import QueueViewSet, TicketViewSet
+from tests.release import test_stored_documents as stored
+from tests.support.messages import OLDER, SECRET
+
+OAUTH = ProtectedResource("https://desk.example/mcp", ["https://desk.example"])
+
+
+def in_threads(function, count):
+    def run(number):
+        try:
+            return function(number)
+        finally:
+            connections.close_all()
+
+    with ThreadPoolExecutor(8) as pool:
+        return list(pool.map(run, range(count)))
+
+
+def test_the_migrations_match_the_models(db):
+    call_command("makemigrations", "mcp_wsgi", "--check", "--dry-run")
+    assert "mcp_wsgi_record" in connection.introspection.table_names()
+
+
+def test_rows_of_the_first_migration_open(db, monkeypatch):
+    monkeypatch.setattr(time, "time", lambda: stored.KEPT["time"] + 1)
+    tables = {"record (key, text": "mcp-wsgi:task:", "counter (key, count": "mcp-wsgi:counter:1:"}
+    with connection.cursor() as cursor:
+        for table, prefix in tables.items():
+            rows = [(*row, time.time() + 60) for row in stored.kept_under(prefix).items()]
+            cursor.executemany(f"INSERT INTO mcp_wsgi_{table}, expires) VALUES (%s, %s, %s)", rows)
+    stored.check_everything_opens(stored.make(DatabaseTaskStore(), DatabaseCounters()))
+
+
+def test_the_stores_are_atomic_and_forget_what_has_expired(transactional_db, skip_time):
+    counters, records = DatabaseCounters(), DatabaseTaskStore()
+    assert sorted(in_threads(lambda _: counters.add("k", 1, 60)[0], 24)) == list(range(1, 25))
+    assert sum(in_threads(lambda n: records.put("k", "first", None, 60), 8)) == 1
+    assert sum(in_threads(lambda n: records.put("k", str(n), "first", 60), 8)) == 1
+    skip_time(61)
+    assert (records.get("k"), counters.add("other", 1, 60)[0]) == (None, 1)
+    assert records.put("other", "", None, 60)
+    assert [model.objects.get().key for model in (Counter, Record)] == ["other"] * 2
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+def test_counts_and_audit_rows_survive_a_rollback(transactional_db, server, route, is_async):
+    def fail(ctx: Context) -> None:
+        ctx.confirm("Sure?", once=True)
+        raise ToolError("Failed.")
+
+    async def fail_later(ctx: Context) -> None:
+        fail(ctx)
+
+    server.tool(fail_later if is_async else fail, name="fail", rate_limit=RateLimit(5))
+    server.audit(lambda record: Group.objects.create(name=record.outcome))
+    assert Client(route(WSGIApp(server)), answer=bool).call_tool("fail").text == "Failed."
+    calls, uses = (Counter.objects.exclude, Counter.objects.filter)
+    assert (
+        calls(key__startswith="once:").get().count == 1 <= uses(key__startswith="once:").get().count
+    )
+    assert sorted(Group.objects.values_list("name", flat=True)) == ["asked", "error"]
+
+
+def test_answers_survive_a_rollback_on_the_calls_own_connection(db, ann):
+    """That is so in a test's transaction, as it is on SQLite."""
+    options = {"counters": DatabaseCounters(), "tasks": Tasks(DatabaseTaskStore())}
+    server = Server("desk", "1", secret=SECRET, approval_url="https://desk.example/ok", **options)
+    install(server)
+
+    @server.tool
+    def fail(ctx: Context) -> None:
+        raise ToolError(f"{ctx.confirm('Sure?', once=True)}")
+
+    assert Client(server, Identity("ann"), answer=bool).call_tool("fail").text == "True"
+    assert Counter.objects.get().key.startswith("once:")
+    client = Client(server, identity_for(ann))
+    key = re.search(r"/ok/(\w+)", client.call_tool("fail").text)[1]
+    token = approval_page.show(server, key, ann, None).context["token"]
+    approval_page.show(server, key, ann, {"token": token, "decision": "decline"})
+    assert client.call_tool("fail").text == "False" and key in client.call_tool("fail").text
+
+
+def test_a_tasks_progress_is_seen_while_its_transaction_is_open(transactional_db, server):
+    @server.tool(task=True)
+    def work(ctx: Context) -> str:
+        ctx.progress(1, 2, "Half-way")
+        [seen] = in_threads(lambda _: client.request("tasks/get", task)["statusMessage"], 1)
+        return seen
+
+    client = Client(server, tasks=True)
+    task = {"taskId": client.request("tools/call", {"name": "work"})["taskId"]}
+    server.run_task(task["taskId"])
+    assert client.request("tasks/get", task)["result"]["content"][0]["text"] == "Half-way"
+
+
+def test_an_older_clients_question_is_kept_in_the_database(server, route, db):
+    include_viewset(server, QueueViewSet, actions={"create": {"confirm": True}})
+    client = Client(route(WSGIApp(server)), protocol_version=OLDER[0], answer=bool)
+    assert client.call_tool("queue_create", slug="a").structured == {"slug": "a"}
+    assert Record.objects.exists()
+
+
+def problems():
+    return {m.id: m.msg for m in checks.run_checks() if m.id.startswith("mcp_wsgi")}
+
+
+def test_system_checks_catch_the_usual_mistakes(server, route):
+    route(WSGIApp(server, authenticator=Identity, oauth=OAUTH, rate_limit=RateLimit(9)))
+    assert problems() == {}
+    careless = Server("careless", "1")
+    include_viewset(careless, QueueViewSet, actions={"destroy": {"confirm": True}})
+    unrouted = Server("unrouted", "1", secret=SECRET, approval_url="https://desk.example/approve")
+    route(WSGIApp(careless, rate_limit=RateLimit(9)), WSGIApp(unrouted, authenticator=Identity))
+    assert sorted(problems()) == [f"mcp_wsgi.W00{number}" for number in (1, 2, 4)]
+
+
+def test_the_toolkits_well_known_route_is_found_to_shadow_ours(server, route, caplog):
+    site = route(WSGIApp(server, authenticator=Identity, oauth=OAUTH), last=True)
+    assert "django-oauth-toolkit answers /.well-known/" in problems()["mcp_wsgi.E001"]
+    with pytest.raises(HTTPError):
+        Client(site).list_tools()
+    assert "Move mcp_urls(...) above" in caplog.text
+
+
+def manage(*arguments):
+    call_command("mcp", *arguments, stdout=(printed := io.StringIO()))
+    return printed.getvalue()
+
+
+def test_the_command_finds_the_server_and_acts_as_a_user(server, route, ann):
+    with pytest.raises(CommandError, match="no mcp_urls"):
+        manage("list")
+    include_viewset(server, TicketViewSet, actions=["who"])
+    route(WSGIApp(server), WSGIApp(Server("other", "1")))
+    assert manage("list", "--server", "desk").startswith("ticket_who (read-only)")
+    assert manage("check", "--server", "desk") == "1 tool, 0 problems.\n"
+    assert json.loads(manage("call", "ticket_who", "--server=desk", "--user=ann"))[0] == "ann"
+    with pytest.raises(SystemExit):
+        manage("call", "ticket_who", "--server=desk")
+    for arguments, told in (
+        ([], "one of: desk, other"),
+        (["--server=desk", "--user=x"], "no active"),
+    ):
+        with pytest.raises(CommandError, match=told):
+            manage("list", *arguments)
+
+
+class Kept(sentry_sdk.transport.Transport):
+    events = []
+
+    def capture_envelope(self, envelope):
+        self.events += filter(None, [envelope.get_event()])
+
+
+@pytest.mark.parametrize("tool", ["crash", "ticket_export"])
+def test_a_crash_reaches_sentry_and_the_admins_without_the_token(
+    server, route, ann, mailoutbox, tool
+):
+    server.tool(lambda kind="": {}[kind], name="crash")
+    include_viewset(server, TicketViewSet, actions=["export"])
+    records, token = [], Token.objects.create(user=ann, key=secrets.token_hex(20)).key
+    server.audit(records.append)
+    sentry_sdk.init("http://key@127.0.0.1/1", transport=Kept)
+    try:
+        site = route(WSGIApp(server, authenticator=authenticator(TokenAuthentication)))
+        told = Client(site, token=token).call_tool(tool, kind="unknown").text
+    finally:
+        sentry_sdk.get_global_scope().set_client(None)
+    incident = re.search(r"incident (\w+)", told)[1]
+    [event], [mail] = [Kept.events.pop() for _ in list(Kept.events)], mailoutbox
+    for report in json.dumps(event, default=str), mail.subject + mail.body:
+        assert incident in report and "KeyError" in report and "/mcp" in report
+        assert token not in report
+    assert (records[0].incident, records[0].address) == (incident, "127.0.0.1")

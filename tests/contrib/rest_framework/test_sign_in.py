@@ -1,0 +1,155 @@
+"""The site's own tokens."""
+
+from datetime import timedelta
+
+import pytest
+from django.contrib.auth.models import Permission, User
+from django.utils import timezone
+from oauth2_provider.contrib.rest_framework import OAuth2Authentication
+from oauth2_provider.models import AccessToken, Application
+from rest_framework import authentication, exceptions
+from rest_framework.authtoken.models import Token
+from rest_framework_simplejwt.authentication import JWTAuthentication
+from rest_framework_simplejwt.tokens import RefreshToken
+
+from mcp_wsgi import ConfigurationError, Context, TokenIntrospection, WSGIApp
+from mcp_wsgi.contrib import oauth_toolkit
+from mcp_wsgi.contrib.rest_framework import authenticator, include_viewset
+from mcp_wsgi.testing import Client, HTTPError
+from tests.contrib.desk.api import TicketViewSet
+
+RESOURCE = "https://desk.example/mcp"
+BOTH = authentication.TokenAuthentication, JWTAuthentication
+
+
+def oauth_token(user, text="t", seconds=60, scope="read", resource=(RESOURCE,), application=None):
+    expires = timezone.now() + timedelta(seconds=seconds)
+    more = {"scope": scope, "resource": list(resource), "application": application}
+    return AccessToken.objects.create(user=user, token=text, expires=expires, **more).token
+
+
+def status(app, token):
+    try:
+        Client(app, token=token).request("server/discover")
+    except HTTPError as error:
+        return error.status
+    return 200
+
+
+@pytest.mark.parametrize("tasks", [False, True])
+@pytest.mark.parametrize("kind", ["Token", "JWT", "OAuth"])
+def test_a_view_sees_the_user_and_the_token_in_a_task_too(server, route, ann, kind, tasks):
+    include_viewset(server, TicketViewSet, actions=["who"], task=True)
+    token = {
+        "Token": Token.objects.create(user=ann).key,
+        "JWT": str(RefreshToken.for_user(ann).access_token),
+        "OAuth": oauth_token(ann, "an-oauth-token"),
+    }[kind]
+    check = (
+        oauth_toolkit.authenticator(resource=RESOURCE) if kind == "OAuth" else authenticator(*BOTH)
+    )
+    app = WSGIApp(server, authenticator=check)
+    site, stored, put = route(app), [], server.store.put
+    server.store.put = lambda *record: stored.append(record) or put(*record)
+    client = Client(app if tasks else site, token=token, tasks=tasks, headers={"Cookie": "a=b"})
+    name, credential, _, cookies = client.call_tool("ticket_who").structured
+    assert (name, credential, cookies) == ("ann", "Token" if kind == "Token" else "AccessToken", {})
+    assert bool(stored) == tasks and token not in str(stored)
+
+
+def test_a_task_whose_token_is_gone_does_not_run(server, ann):
+    include_viewset(server, TicketViewSet, actions=["who"], task=True)
+    app = WSGIApp(server, authenticator=oauth_toolkit.authenticator(resource=RESOURCE))
+    caller = app.authenticator(oauth_token(ann))
+    client = Client(server, caller, tasks=True)
+    task = {"taskId": client.request("tools/call", {"name": "ticket_who"})["taskId"]}
+    AccessToken.objects.all().delete()
+    server.run_task(task["taskId"])
+    assert "can no longer be checked" in str(client.request("tasks/get", task)["result"])
+
+
+def test_a_views_own_scope_check_still_applies(server, ann):
+    include_viewset(server, TicketViewSet)
+    app = WSGIApp(server, authenticator=oauth_toolkit.authenticator(resource=RESOURCE))
+    assert not Client(app, token=oauth_token(ann, "a")).call_tool("ticket_list").is_error
+    assert Client(app, token=oauth_token(ann, "b", scope="other")).call_tool("ticket_list").is_error
+
+
+def test_permissions_are_the_scopes_and_are_read_only_when_needed(
+    server, ann, django_assert_max_num_queries
+):
+    @server.tool
+    async def scopes(ctx: Context) -> list[str]:
+        return sorted(ctx.identity.scopes)
+
+    ann.user_permissions.add(Permission.objects.get(codename="view_ticket"))
+    app, token = (
+        WSGIApp(server, authenticator=authenticator(*BOTH)),
+        Token.objects.create(user=ann).key,
+    )
+    with django_assert_max_num_queries(1):
+        assert status(app, token) == 200
+    assert Client(app, token=token).call_tool("scopes").structured == ["desk.view_ticket"]
+
+
+def test_a_wrong_token_or_an_inactive_user_is_refused(server, ann):
+    app, token = (
+        WSGIApp(server, authenticator=authenticator(*BOTH)),
+        Token.objects.create(user=ann).key,
+    )
+    refresh = str(RefreshToken.for_user(ann))
+    assert [status(app, each) for each in (None, "wrong", "two words", refresh)] == [401] * 4
+    User.objects.update(is_active=False)
+    assert status(app, token) == 401
+
+
+def test_a_class_may_deny_access(server):
+    class Nobody(authentication.BaseAuthentication):
+        def authenticate(self, request):
+            raise exceptions.PermissionDenied
+
+    assert status(WSGIApp(server, authenticator=authenticator(Nobody)), "any") == 403
+
+
+@pytest.mark.parametrize(
+    ("classes", "reason"),
+    [
+        ([authentication.SessionAuthentication], "no CSRF check"),
+        ([type("Lax", (authentication.SessionAuthentication,), {})], "no CSRF check"),
+        ([OAuth2Authentication], "oauth_toolkit.authenticator"),
+        ([], "needs a class"),
+    ],
+)
+def test_session_authentication_is_refused_with_the_reason(classes, reason):
+    with pytest.raises(ConfigurationError, match=reason):
+        authenticator(*classes)
+
+
+@pytest.mark.parametrize(
+    "wrong", [{"seconds": -1}, {"resource": []}, {"resource": ["https://desk.example"]}]
+)
+def test_an_oauth_token_must_be_unexpired_and_for_this_resource(ann, wrong):
+    token = oauth_token(ann, **wrong)
+    assert oauth_toolkit.authenticator(resource=RESOURCE)(token) is None
+    lenient = oauth_toolkit.authenticator(resource=RESOURCE, allow_unrestricted=True)
+    assert (lenient(token) is not None) == (wrong == {"resource": []})
+
+
+def test_an_oauth_token_names_its_user_or_else_its_client(ann):
+    check = oauth_toolkit.authenticator(resource=RESOURCE)
+    robot = Application.objects.create(client_id="robot", authorization_grant_type="password")
+    person = check(oauth_token(ann, "a", scope="read *", application=robot))
+    assert (person.user, person.scopes) == (ann, {"read"})
+    assert check(oauth_token(None, "b", application=robot)).id == "robot"
+    User.objects.update(is_active=False)
+    assert check("a") is None and check("unknown") is None
+
+
+def test_the_toolkits_own_introspection_tells_one_clients_users_apart(
+    transactional_db, live_server
+):
+    secret = {"client_id": "shop", "client_secret": "secret"}
+    shop = Application.objects.create(client_type="confidential", **secret)
+    check = TokenIntrospection(f"{live_server.url}/introspect/", audience=RESOURCE, **secret)
+    tokens = [oauth_token(User.objects.create_user(n), n + "!", application=shop) for n in "ab"]
+    assert [check(token).id for token in tokens] == ["a", "b"]
