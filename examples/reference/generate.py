@@ -80,7 +80,8 @@ def describe_class(name: str, kind: Any) -> Iterator[str]:
     yield from (f"**`{name}.{attribute}`**\n{note}" for attribute, note in notes.items())
     for member in vars(kind):  # What a class inherits is the library's own business.
         found = getattr(kind, member, None)
-        if member[0] != "_" and is_ours(found) and not isinstance(found, enum.Enum | type):
+        is_for_users = member[0] != "_" and not str(found.__doc__).startswith("Internal:")
+        if is_for_users and is_ours(found) and not isinstance(found, enum.Enum | type):
             called = signature(found) if callable(found) else ""
             yield f"**`{name}.{member}{called}`**\n{prose(found.__doc__)}"
 

@@ -6,6 +6,7 @@ serves each decorator. A feature is imported only there, when it is first used.
 
 import inspect
 import json
+import sys
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager
@@ -91,7 +92,7 @@ class Server:
         secret: Signs the user's answers to questions, and session ids. Give a list to rotate it:
             the first secret signs, and all of them verify.
         question_ttl: How many seconds the user has to answer a question.
-        counters: Where rate limits and single-use confirmations are counted.
+        counters: Where rate limits and used confirmations are counted, if not in `store`.
         store: What the workers share: tasks, sessions, open questions and approvals. By default it
             is the file `mcp-tasks.sqlite3` in the working directory, made when it is first needed.
         tasks: How tasks are run, and for how long they are kept.
@@ -186,6 +187,7 @@ class Server:
         self.integration = self.engine.integration
         self._registry, self._hooks = Registry(self.engine), settings.hooks[0]
         self._store = tasks.store if store is None and tasks else store
+        self.engine.pending_checks.append(_watch_django)
         self._included_in: list[Server] = []
         given = without_none(tasks=tasks, implied_scopes=implied_scopes, approval_url=approval_url)
         given |= without_none(subscriptions=subscriptions, secret=secret, store=store)
@@ -293,11 +295,18 @@ class Server:
         The marks are `@tool`, `@resource` and `@prompt`. Another server's tools keep their scopes,
         limits and hooks. `prefix` goes before each name as it is, so end it with an underscore.
         A name or a URI that is already taken is refused. Options for a whole server, such as
-        `tasks` and `secret`, are this one's.
+        `store` and `secret`, are this one's. If the other has `tasks`, this one needs the same.
         """
         if not isinstance(prefix, str) or holder is self:
             raise ConfigurationError("include takes something else to include, and text as prefix.")
         if isinstance(holder, Server):
+            ours, theirs = self.engine.settings.tasks, holder.engine.settings.tasks
+            has_tasks = any(each.options.get("task") for each in holder._registry.registrations)
+            if has_tasks and theirs is not None and theirs != ours:
+                raise ConfigurationError(
+                    f"The tasks of {holder.name} would leave its own queue and store. Give "
+                    f"{self.name} the same object as tasks=, and have the queue call its run_task."
+                )
             self._registry.take_over(holder._registry, prefix)
             holder._included_in.append(self)
             for option in sorted(holder._whole_server_options - self._whole_server_options):
@@ -450,7 +459,7 @@ class Server:
         """Tell listeners what has changed: URIs, or the list `tools`, `prompts` or `resources`.
 
         Call it from any process. Inside a transaction it waits for the commit. With a `tenant`,
-        which by default is the request's, only that tenant's callers are told.
+        which by default is the caller's or the request's, only that tenant's callers are told.
         """
         from .features.sessions.listeners import Listeners
 
@@ -471,6 +480,13 @@ class Server:
         from .features.tasks.methods import TaskMethods
 
         self.engine.feature(TaskMethods).run(task_id)
+
+
+def _watch_django() -> None:
+    if "django.db" in sys.modules:
+        from .features.uninstalled import watch
+
+        watch()
 
 
 def _kind_of_tool(options: ToolOptions) -> type[Tool]:

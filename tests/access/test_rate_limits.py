@@ -44,7 +44,7 @@ def test_each_identity_has_its_own_count(host, server, skip_time):
 
 
 def test_the_anonymous_are_counted_by_address_and_cannot_claim_another(server):
-    app = WSGIApp(server, rate_limit=RateLimit(1))
+    app = WSGIApp(server, public=True, rate_limit=RateLimit(1))
     addresses = ["192.0.2.1", "192.0.2.2", "::ffff:192.0.2.1", "2001:db8::1", "2001:db8::2"]
     assert [status(app, address=address) for address in addresses] == [200, 200, 429, 200, 429]
     assert status(app, HTTP_X_FORWARDED_FOR="192.0.2.9") == 429
@@ -59,7 +59,7 @@ def test_failed_sign_ins_are_counted_by_address_and_lock_no_caller_out(server):
 
 
 def test_each_message_of_a_batch_counts(server):
-    app = WSGIApp(server, rate_limit=RateLimit(4))
+    app = WSGIApp(server, public=True, rate_limit=RateLimit(4))
     assert [status(app, message=[PING] * size) for size in (3, 2)] == [200, 429]
 
 
@@ -76,7 +76,7 @@ def test_a_tools_own_limit_is_a_tool_error_that_says_when_to_retry():
 @pytest.mark.parametrize(("when_down", "expected"), [("refuse", 503), ("allow", 200)])
 def test_while_the_store_is_down(server, tmp_path, caplog, when_down, expected):
     limit = RateLimit(1, store=SQLiteCounters(tmp_path / "no folder" / "db"), when_down=when_down)
-    assert status(WSGIApp(server, rate_limit=limit)) == expected
+    assert status(WSGIApp(server, public=True, rate_limit=limit)) == expected
     server.tool(lambda: "sent", name="mail", rate_limit=limit)
     assert Client(server).call_tool("mail").is_error == (when_down == "refuse")
     assert "failed: the counter store" in caplog.text

@@ -1,15 +1,17 @@
 """The approval page, under Django and under Flask."""
 
+import json
 import re
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
 import flask
 import flask_login
+import pydantic
 import pytest
 from django.conf import settings
 from django.test import Client as DjangoBrowser
-from django.test import override_settings
+from django.test import modify_settings, override_settings
 from flask_wtf import CSRFProtect
 
 from mcp_wsgi import ConfigurationError, Context, Identity, RateLimit, Server, WSGIApp
@@ -20,6 +22,7 @@ from mcp_wsgi.tasks import SQLiteTaskStore, Tasks
 from mcp_wsgi.testing import Client
 from tests.support.frameworks import in_django, in_flask, set_up_django
 from tests.support.messages import OLDEST, SECRET
+from tests.support.older import OlderClient
 
 set_up_django()
 
@@ -206,3 +209,98 @@ def test_a_task_sends_a_client_that_cannot_ask_to_the_page(tmp_path, mode):
     token = approval_page.show(server, key, ann, None).context["token"]
     approval_page.show(server, key, ann, {"token": token, "decision": "approve"})
     assert outcome() == "True" and key in outcome()
+
+
+def test_a_repeat_is_told_that_the_call_has_run(site, ann, paid):
+    decide(site.browser("ann"), link(ann.call_tool("pay", to="Bob")))
+    ann.call_tool("pay", to="Bob")
+    told = ann.call_tool("pay", to="Bob")
+    assert "already approved and run, and it succeeded" in told.text and paid == ["Bob"]
+    assert "already" in site.browser("ann").get(link(told)).text
+
+
+def test_an_approval_survives_a_new_secret(site, server, ann):
+    decide(site.browser("ann"), link(ann.call_tool("pay", to="Bob")))
+    options = {"approval_url": "https://bank.example/approve", "store": server.store}
+    deployed = Server("bank", "1", secret=["n" * 32, SECRET], **options)
+
+    @deployed.tool
+    def pay(to: str, ctx: Context) -> bool:
+        return ctx.confirm(f"Pay {to}?")
+
+    again = Client(deployed, site.identity("ann"), protocol_version=OLDEST)
+    assert again.call_tool("pay", to="Bob").text == "true"
+
+
+def test_the_page_shows_what_the_handler_will_be_given(site, server, ann):
+    @server.tool
+    def erase(ctx: Context, count: int, permanent: bool = True, folder: str = "all") -> None:
+        ctx.confirm("Erase?")
+
+    class Options(pydantic.BaseModel):
+        depth: int = 1
+
+    @server.tool
+    def erase_all(ctx: Context, options: Options) -> None:
+        ctx.confirm("Erase?")
+
+    def shown(tool, **arguments):
+        key = link(ann.call_tool(tool, **arguments)).rpartition("/")[2]
+        return dict(
+            approval_page.show(server, key, site.identity("ann").user, None).context["arguments"]
+        )
+
+    assert shown("erase", count="3", permanent=None) == {
+        "count": "3",
+        "permanent": "true",
+        "folder": "all",
+    }
+    assert json.loads(shown("erase_all", options={"dry_run": True})["options"]) == {"depth": 1}
+
+
+def take_a_key(get_response):
+    def middleware(request):
+        request.user = User.objects.get(username=request.GET["key"])
+        return get_response(request)
+
+    return middleware
+
+
+def test_a_token_cannot_approve_even_where_the_site_takes_it(site, server, ann):
+    path = link(ann.call_tool("pay", to="Bob"))
+    with modify_settings(MIDDLEWARE={"append": f"{__name__}.take_a_key"}):
+        assert site.browser(None).get(f"{path}?key=ann").status_code in (302, 401)
+    loose = in_flask(WSGIApp(server))
+    loose.secret_key = SECRET
+    flask_login.LoginManager(loose).request_loader(lambda request: Member(request.args["key"]))
+    loose.register_blueprint(approval_blueprint(server))
+    assert loose.test_client().get(f"{path}?key=ann").status_code == 401
+
+
+def add_policy(get_response):
+    def middleware(request):
+        (response := get_response(request)).headers.setdefault(
+            "Content-Security-Policy", "script-src 'none'"
+        )
+        return response
+
+    return middleware
+
+
+def test_the_sites_own_policy_still_applies(site, ann):
+    with modify_settings(MIDDLEWARE={"prepend": f"{__name__}.add_policy"}):
+        browser = site.browser("ann")
+        if hasattr(browser, "application"):
+            browser.application.after_request(add_policy(lambda response: response))
+        policy = browser.get(link(ann.call_tool("pay", to="Bob"))).headers[
+            "Content-Security-Policy"
+        ]
+    assert "script-src 'none'" in policy and "frame-ancestors 'none'" in policy
+
+
+@pytest.mark.parametrize("client", ["mcp-sdk", "codex-mcp-client"])
+def test_a_client_that_may_never_come_back_gets_the_link(server, client):
+    older = OlderClient(WSGIApp(server, authenticator=Identity), "ann", "2025-06-18", name=client)
+    reply = older.call("pay", to="Bob")
+    assert (b"elicitation/create" in reply.body) == (client == "codex-mcp-client")
+    assert (b"/approve/" in reply.body) != (client == "codex-mcp-client")

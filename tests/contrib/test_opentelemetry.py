@@ -6,6 +6,7 @@ from opentelemetry.sdk.metrics.export import InMemoryMetricReader
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
+from opentelemetry.sdk.trace.sampling import Decision, StaticSampler
 from opentelemetry.semconv._incubating.attributes import gen_ai_attributes as gen_ai
 from opentelemetry.semconv._incubating.attributes import mcp_attributes as names
 from opentelemetry.semconv._incubating.metrics import mcp_metrics
@@ -20,12 +21,12 @@ CONTINUED = {"traceparent": f"00-{TRACE}-{PARENT}-01"}
 
 
 class Traced:
-    def __init__(self, folder, **options):
+    def __init__(self, folder, sampler=None, **options):
         self.server = Server("shop", "1", tasks=Tasks(SQLiteTaskStore(folder / "db"), bool))
         self.exporter, self.metrics, provider = (
             InMemorySpanExporter(),
             InMemoryMetricReader(),
-            TracerProvider(),
+            TracerProvider(sampler),
         )
         provider.add_span_processor(SimpleSpanProcessor(self.exporter))
         self.tracer, meters = provider.get_tracer("app"), MeterProvider([self.metrics])
@@ -73,8 +74,8 @@ def test_a_call_has_a_span_and_a_duration_as_the_conventions_name_them(traced):
     ("message", "name", "error"),
     [
         (call("echo", {"word": "hunter3"}), "tools/call echo", "tool_error"),
-        (call("hunter3"), "tools/call", "-32602"),
-        (request("hunter3"), "_OTHER", "-32601"),
+        (call("hunter3"), "tools/call", None),
+        (request("hunter3"), "_OTHER", None),
         (request("resources/read", {"uri": "a://b?word=hunter3"}), "resources/read", None),
     ],
 )
@@ -100,3 +101,21 @@ def test_the_trace_goes_on_in_a_task(traced, meta, word, status):
     assert (ran.name, ran.parent.span_id) == ("tools/call echo", started.context.span_id)
     assert inner.context.trace_id == started.context.trace_id
     assert traced.replies[0]["result"]["status"] == status
+
+
+@pytest.mark.parametrize(("message", "code"), [(call("no"), "-32602"), (request("no"), "-32601")])
+def test_a_callers_mistake_has_a_status_code_and_is_no_error(traced, message, code):
+    [span] = traced.spans(message)
+    assert span.attributes["rpc.response.status_code"] == code and span.status.is_unset
+
+
+def test_a_sampler_sees_the_method(tmp_path):
+    seen = []
+
+    class Recording(StaticSampler):
+        def should_sample(self, parent, trace_id, name, kind, attributes, *rest, **more):
+            seen.append((name, dict(attributes or {}).get(names.MCP_METHOD_NAME)))
+            return super().should_sample(parent, trace_id, name, kind, attributes, *rest, **more)
+
+    Traced(tmp_path, Recording(Decision.RECORD_AND_SAMPLE)).spans(request("tools/list"))
+    assert seen == [("tools/list", "tools/list")]

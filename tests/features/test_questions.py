@@ -123,21 +123,16 @@ def test_secrets_rotate():
     assert text(send(make(secret=new), answering(send(make(secret=[new, SECRET]))))) == "deleted"
 
 
-@pytest.mark.parametrize(("once", "second"), [(False, "deleted"), (True, "already been used")])
-def test_a_confirmation_can_be_replayed_unless_it_is_single_use(once, second):
-    counters = MemoryCounters()
-    retry = answering(send(make(once, counters=counters)))
-    assert text(send(make(once, counters=counters), retry)) == "deleted"
-    assert second in text(send(make(once, counters=counters), retry))
+@pytest.mark.parametrize("options", [{}, {"counters": MemoryCounters()}, {"once": True}])
+def test_a_confirmation_counts_once_on_any_worker(options):
+    retry = answering(send(make(**options)))
+    first, *later = [text(send(make(**options), retry)) for _ in range(3)]
+    assert first == "deleted" and all("already been used" in each for each in later)
 
 
-@pytest.mark.parametrize(
-    ("options", "advice"),
-    [({"secret": None}, "Server(secret="), ({"once": True}, "Server(counters=")],
-)
-def test_the_developer_is_told_what_is_missing(options, advice, caplog):
-    assert send(make(log_tracebacks=False, **options))["isError"]
-    assert advice in caplog.text
+def test_the_developer_is_told_that_a_secret_is_missing(caplog):
+    assert send(make(log_tracebacks=False, secret=None))["isError"]
+    assert "Server(secret=" in caplog.text
 
 
 def test_a_server_without_a_secret_takes_no_state():
@@ -320,3 +315,32 @@ def test_sampling_with_tools_needs_its_own_capability(server):
 
     refusal = send(server, capabilities={"sampling": {}})
     assert refusal["data"] == {"requiredCapabilities": {"sampling": {"tools": {}}}}
+
+
+def test_a_handler_may_ask_twice_and_its_last_state_counts_once(server):
+    @server.tool
+    def delete(count: int, ctx: Context) -> str:
+        return "deleted" if ctx.confirm("Delete?") and ctx.confirm("Really?") else "kept"
+
+    last = answering(send(server, answering(send(server))))
+    assert text(send(server, last)) == "deleted"
+    assert "already been used" in text(send(server, last))
+
+
+def test_an_answer_is_tied_to_its_message(server):
+    @dataclass
+    class Booking:
+        account: str
+
+    unpaid = [17]
+
+    @server.tool
+    def delete(count: int, ctx: Context) -> str:
+        booking = ctx.ask("account", f"Where does invoice {unpaid[0]} go?", Booking)
+        return f"{booking.account} {unpaid[0]}"
+
+    rent = {"action": "accept", "content": {"account": "rent"}}
+    retry, unpaid[0] = answering(send(server), rent), 18
+    again = send(server, retry)
+    assert "invoice 18" in str(again["inputRequests"])
+    assert text(send(server, answering(again, rent))) == "rent 18"

@@ -191,7 +191,8 @@ def test_respond_serves_an_application_that_sends_the_reply_itself(server):
     def echo(text: str, ctx: Context) -> str:
         return f"{text} {ctx.request}"
 
-    app, body = WSGIApp(server, max_body_bytes=500), json.dumps(call("echo", {"text": "hi"}, None))
+    app = WSGIApp(server, public=True, max_body_bytes=500)
+    body = json.dumps(call("echo", {"text": "hi"}, None))
     environ = {"REQUEST_METHOD": "POST", "CONTENT_TYPE": "application/json"}
     environ["HTTP_MCP_PROTOCOL_VERSION"] = OLDER[0]
     status, headers, content = app.respond(environ, body.encode(), request="theirs")

@@ -12,10 +12,12 @@ import pytest
 from mcp.client.oauth import BrowserAuth
 from mcp.types import ResourceUpdatedNotification
 
+from mcp_wsgi import Server, WSGIApp
+from mcp_wsgi.subscriptions import Subscriptions
 from tests.support.manual import copy_of
 from tests.support.messages import SECRET, call
 from tests.support.processes import free_port, gunicorn, python
-from tests.support.web import post
+from tests.support.web import in_a_thread, post
 
 MUGS = "stock://mugs"
 MAKE_ANN = (
@@ -117,3 +119,19 @@ def test_manage_py_serves_stdio_as_a_user(helpdesk):
     arguments = ["manage.py", "mcp", "stdio", "--user", "ann"]
     target = mcp.StdioServerParameters(command=sys.executable, args=arguments, cwd=helpdesk)
     assert asyncio.run(first_ticket(target)) == FOUND
+
+
+def test_a_listen_ends_with_a_result_before_the_python_client_would_die():
+    server = Server(
+        "shop", "1", secret=SECRET, subscriptions=Subscriptions(streams=0, interval=0.01)
+    )
+    server.tool(lambda: 1, name="one")
+
+    async def listen(url):
+        async with asyncio.timeout(100), mcp.Client(url) as client:
+            async with client.listen(tools_list_changed=True) as events:
+                assert [each async for each in events] == []
+            return (await client.call_tool("one")).content[0].text
+
+    with in_a_thread(WSGIApp(server)) as origin:
+        assert asyncio.run(listen(f"{origin}/mcp")) == "1"

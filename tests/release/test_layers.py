@@ -25,7 +25,7 @@ LAYERS += ["access", "engine", "registry", "features", "subscriptions", "server"
 LAYERS += ["schema", "tasks", "stdio", "testing", "__init__", "cli", "__main__", "contrib"]
 INTEGRATES = {
     "celery": {"celery"},
-    "django": {"django", "asgiref"},
+    "django": {"django", "asgiref", "rest_framework"},
     "flask": {"flask", "flask_login", "werkzeug"},
     "jwt": {"jwt"},
     "oauth_toolkit": {"oauth2_provider"},
@@ -103,7 +103,12 @@ def test_no_module_touches_anothers_private_members():
 
 def test_the_flask_integration_needs_only_public_names():
     used = [name[1:] for importer, name in OURS if importer[2:] == ("flask", "integration")]
-    assert used and [name for name in used if ".".join(name) not in mcp_wsgi.__all__] == []
+    public = [*mcp_wsgi.__all__, "contrib.sqlalchemy.SessionTransactions"]
+    assert used and [name for name in used if ".".join(name) not in public] == []
+
+
+def test_django_does_not_need_our_rest_framework_package():
+    assert [n for i, n in OURS if i[2:3] == ("django",) and n[2:3] == ["rest_framework"]] == []
 
 
 def test_only_the_protocol_layer_asks_which_revision_it_is():

@@ -51,7 +51,8 @@ def public():
             for member, found in inspect.getmembers(
                 value, lambda m: is_ours(m) and not inspect.isclass(m)
             ):
-                if not member.startswith("_") and member in vars(value):
+                is_internal = member[0] == "_" or str(found.__doc__).startswith("Internal:")
+                if member in vars(value) and not is_internal:
                     yield f"{path}.{member}{signature(found) if callable(found) else ''}", found
 
 

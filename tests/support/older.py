@@ -28,9 +28,11 @@ def last_event(reply):
 
 
 class OlderClient:
-    def __init__(self, target, token=None, version=OLDER[0], capabilities=CAN_ASK, headers=()):
+    def __init__(
+        self, target, token=None, version=OLDER[0], capabilities=CAN_ASK, headers=(), name="old"
+    ):
         self.target, self.headers = target, headers_for({}, token, version) | dict(headers)
-        about = {"capabilities": capabilities, "clientInfo": {"name": "old", "version": "1"}}
+        about = {"capabilities": capabilities, "clientInfo": {"name": name, "version": "1"}}
         self.hello = self.post(request("initialize", {"protocolVersion": version, **about}, None))
         self.headers["Mcp-Session-Id"] = self.hello.headers["Mcp-Session-Id"]
 
@@ -40,10 +42,10 @@ class OlderClient:
     def request(self, method, **params):
         return self.post(request(method, params, None))
 
-    def call(self, name, **arguments):
+    def call(self, name, /, **arguments):
         return self.post(call(name, arguments, None))
 
-    def ask(self, name, **arguments):
+    def ask(self, name, /, **arguments):
         return last_event(self.call(name, **arguments))
 
     def answer(self, question, result=ACCEPT):

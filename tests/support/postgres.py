@@ -19,17 +19,19 @@ POOL_VARIABLE = "MCP_WSGI_TEST_POOL"
 @contextlib.contextmanager
 def postgres_server():
     """Yields its port. Anyone on the loopback address is the superuser `postgres`."""
+    with postgres_files() as start, start() as port:
+        yield port
+
+
+@contextlib.contextmanager
+def postgres_files():
+    """Yields a context manager that runs the server, always on the same files and port."""
     folders = [os.environ["PATH"], *map(str, Path("/usr/lib/postgresql").glob("*/bin"))]
     initdb = shutil.which("initdb", path=os.pathsep.join(folders))
     programs = Path(initdb or missing("PostgreSQL is not installed")).parent
-    with tempfile.TemporaryDirectory() as folder:
-        as_user = []
-        if os.geteuid() == 0:  # PostgreSQL refuses to run as root.
-            as_user = ["setpriv", "--reuid=postgres", "--regid=postgres", "--clear-groups"]
-            shutil.chown(folder, "postgres")
-        options = "--username=postgres", "--auth=trust", "--no-sync", "--encoding=UTF8"
-        run(*as_user, programs / "initdb", *options, folder, cwd=folder)
-        port = free_port()
+
+    @contextlib.contextmanager
+    def start():
         settings = "-p", port, "-h", "127.0.0.1", "-k", "", "-F"
         command = *as_user, programs / "postgres", "-D", folder, *settings
         with running(*command, port=port, cwd=folder) as process:
@@ -38,6 +40,15 @@ def postgres_server():
                 yield port
             finally:
                 process.send_signal(signal.SIGINT)  # This one does not wait for clients to leave.
+
+    with tempfile.TemporaryDirectory() as folder:
+        as_user, port = [], free_port()
+        if os.geteuid() == 0:  # PostgreSQL refuses to run as root.
+            as_user = ["setpriv", "--reuid=postgres", "--regid=postgres", "--clear-groups"]
+            shutil.chown(folder, "postgres")
+        options = "--username=postgres", "--auth=trust", "--no-sync", "--encoding=UTF8"
+        run(*as_user, programs / "initdb", *options, folder, cwd=folder)
+        yield start
 
 
 def _connect(port):

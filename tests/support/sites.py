@@ -29,7 +29,9 @@ class Site(NamedTuple):
 WITH_DESK = ("-o", "addopts=--import-mode=importlib", "--ds=tests.contrib.desk.settings")
 SITES = [
     Site("postgresql", "django"),
+    Site("pool", "django", has_pool=True),
     Site("desk", "rest_framework", WITH_DESK),
+    Site("desk-pool", "rest_framework", WITH_DESK, has_pool=True),
     Site("tenants", "django_tenants"),
 ]
 # These also run in the first process, on SQLite.

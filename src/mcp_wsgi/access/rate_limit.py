@@ -6,11 +6,13 @@ caller's first call. It needs a single atomic addition, so it holds across worke
 
 import contextlib
 import math
-from typing import Literal
+from collections.abc import Callable
+from typing import Literal, Protocol
 
 from ..logs import log_failure
 from ..protocol import ConfigurationError
-from ..stores.counters import CounterStore, MemoryCounters
+from ..stores.counters import CounterStore, MemoryCounters, StoredCounters
+from ..stores.records import TaskStore
 from .signing import digest
 
 
@@ -21,7 +23,8 @@ class CountersUnavailable(Exception):
 class RateLimit:
     """At most `limit` calls in `per` seconds, counted from a caller's first one.
 
-    Counts go to `store`, or else to the server's `counters`, or else to this process's memory.
+    Counts go to `store`, or else to the server's `counters`. With neither, several workers count
+    in the server's shared store, and a single one in its memory.
     While the store is down, calls are refused unless `when_down` is `"allow"`.
     """
 
@@ -54,33 +57,52 @@ def check_rate_limit(given: object) -> None:
         raise ConfigurationError(f"rate_limit must be RateLimit(10, per=60), not {given!r}.")
 
 
+class Counted(Protocol):
+    """What a limiter needs to know of a message's channel."""
+
+    @property
+    def counted_as(self) -> str: ...
+    def has_other_workers(self) -> bool: ...
+
+
 class Limiter:
     """A `RateLimit` at work on one endpoint or tool. `subject` keeps its counts apart."""
 
-    def __init__(self, rule: RateLimit, subject: list[str], shared: CounterStore | None) -> None:
+    def __init__(
+        self,
+        rule: RateLimit,
+        subject: list[str],
+        counters: CounterStore | None,
+        shared: Callable[[], TaskStore],
+    ) -> None:
         self.rule = rule
         self._subject = [*subject, rule.limit, rule.per]
-        self._store = next(s for s in (rule.store, shared, MemoryCounters()) if s is not None)
+        self._store = counters if rule.store is None else rule.store
+        self._shared, self._alone = shared, MemoryCounters()
 
-    def seconds_until_allowed(self, caller: str, calls: int = 1, purpose: str = "") -> int:
+    def seconds_until_allowed(self, caller: Counted, calls: int = 1, purpose: str = "") -> int:
         """Count the calls. Returns 0 if they may go ahead, or the seconds until they might."""
+        if self._store is None and caller.has_other_workers():
+            self._store = StoredCounters(self._shared())
         count, remaining = self._add(caller, calls, purpose)
         if count <= self.rule.limit:
             return 0
         self.refund(caller, calls, purpose)  # What was refused did not run, and uses up nothing.
         return max(1, math.ceil(remaining))
 
-    def refund(self, caller: str, calls: int = 1, purpose: str = "") -> None:
+    def refund(self, caller: Counted, calls: int = 1, purpose: str = "") -> None:
         """Give back calls that did not do the work that the limit protects."""
         with contextlib.suppress(CountersUnavailable):
             count, _ = self._add(caller, -calls, purpose)
             if count < 0:  # The window in which they were counted has ended.
                 self._add(caller, min(calls, -count), purpose)
 
-    def _add(self, caller: str, calls: int, purpose: str = "") -> tuple[int, float]:
-        key = digest([self._subject, purpose, caller])
+    def _add(self, caller: Counted, calls: int, purpose: str = "") -> tuple[int, float]:
+        key = digest([self._subject, purpose, caller.counted_as])
         try:
-            return self._store.add(key, calls, self.rule.per)
+            return (self._alone if self._store is None else self._store).add(
+                key, calls, self.rule.per
+            )
         except Exception as error:
             # No traceback: a store's message may hold its address and password.
             log_failure("the counter store", error, with_traceback=False)

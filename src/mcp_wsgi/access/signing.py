@@ -53,8 +53,12 @@ class Signer:
     def sign(self, purpose: str, text: str) -> str:
         return self._signature(self._secrets[0], purpose, text)
 
+    def signatures(self, purpose: str, text: str) -> list[str]:
+        """With each secret. Whatever was stored under a signature may be under any of them."""
+        return [self._signature(secret, purpose, text) for secret in self._secrets]
+
     def verifies(self, purpose: str, text: str, signature: str) -> bool:
-        known = (self._signature(secret, purpose, text) for secret in self._secrets)
+        known = self.signatures(purpose, text)
         return any(matches(each.encode(), to_bytes(signature)) for each in known)
 
     def _signature(self, secret: bytes, purpose: str, text: str) -> str:

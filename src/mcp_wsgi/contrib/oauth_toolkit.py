@@ -1,11 +1,13 @@
-"""django-oauth-toolkit: its access tokens, checked in its own database."""
+"""django-oauth-toolkit: its access tokens, checked by the site's own validator."""
 
-import hashlib
-from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
 
-from .. import Identity
+from .. import Authenticator, Identity
 from ..access import NAMED_BY, WILDCARD
+from ..auth.authenticator import Environ
 from ..auth.protected_resource import secure_url
+from .django import requests
 from .django.credentials import Claims
 
 __all__ = ["authenticator"]
@@ -14,37 +16,57 @@ _CHECKED_BY = "oauth2_provider.contrib.rest_framework.OAuth2Authentication"
 
 
 def authenticator(
-    *, resource: str, allow_unrestricted: bool = False
-) -> Callable[[str], Identity | None]:
+    *, resource: str, allow_unrestricted: bool = False, allow_clients: bool = False
+) -> Authenticator:
     """An authenticator for unexpired tokens of active users. A token's scopes are the caller's.
 
     Args:
         resource: The endpoint's public URL. A token must have been issued for exactly this.
         allow_unrestricted: Also accept tokens that name no resource, as those of your older clients
             may. Any service that is sent such a token could use it here.
+        allow_clients: Also accept tokens that have no user, from the `client_credentials` grant.
+            If anyone may register a client, anyone can get one of those.
     """
     secure_url(resource, "resource")
+    return _Toolkit(resource, allow_unrestricted, allow_clients)
 
-    def authenticate(token: str) -> Identity | None:
-        from oauth2_provider.models import get_access_token_model  # Not before apps are loaded.
 
-        rows = get_access_token_model().objects.select_related("application", "user")
-        found = rows.filter(token_checksum=hashlib.sha256(token.encode()).hexdigest()).first()
-        if found is None or not found.is_valid():
+@dataclass
+class _Toolkit:
+    """It is also a function of the token, for an authenticator of your own to call."""
+
+    resource: str
+    allow_unrestricted: bool
+    allow_clients: bool
+
+    def __call__(self, token: str) -> Identity | None:
+        return self.authenticate(token, {})
+
+    def authenticate(self, token: str | None, environ: Environ) -> Identity | None:
+        found = token and self._validated(token, environ)
+        if not found:
+            return None
+        audiences = [each.rstrip("/") for each in found.resource or ()]
+        if not (self.resource.rstrip("/") in audiences if audiences else self.allow_unrestricted):
             return None
         user, application = found.user, found.application
-        audiences = [each.rstrip("/") for each in found.resource or ()]
-        is_for_us = resource.rstrip("/") in audiences if audiences else allow_unrestricted
-        if not is_for_us or (application is not None and not application.is_usable(None)):
-            return None
         claims, scopes = Claims(_CHECKED_BY, found), set(found.scope.split()) - {WILDCARD}
         claims["client_id"] = application and application.client_id
         if user is not None and user.is_active:
             name = user.get_username()
             return Identity(user.pk, label=name, scopes=scopes, claims=claims, user=user)
-        if user is not None or application is None:
+        if user is not None or application is None or not self.allow_clients:
             return None
         claims[NAMED_BY] = "client_id"  # A program that acts for itself.
         return Identity(application.client_id, label=application.name, scopes=scopes, claims=claims)
 
-    return authenticate
+    def _validated(self, token: str, environ: Environ) -> Any:
+        """The token's row, if the toolkit accepts it as it would for a view."""
+        from oauth2_provider.oauth2_backends import get_oauthlib_core  # Not before apps are loaded.
+
+        core, request = get_oauthlib_core(), requests.derived(environ, "POST")
+        request.META["HTTP_AUTHORIZATION"] = f"Bearer {token}"
+        # Behind a proxy, the request's own URL may not be the one that tokens are issued for.
+        url, headers = self.resource.rstrip("/") + "/", core.extract_headers(request)
+        is_valid, checked = core.server.verify_request(url, "POST", "", headers, scopes=[])
+        return checked.access_token if is_valid else None

@@ -20,6 +20,8 @@ _BUCKETS = [0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 30, 60, 120, 300]
 _CARRIED = ("traceparent", "tracestate", "baggage")
 _NAME_ATTRIBUTES = {"tools/call": "gen_ai.tool.name", "prompts/get": "gen_ai.prompt.name"}
 _NO_ERROR = (None, "ok", "asked", "queued")
+# The conventions count none of these as an error of the server's.
+_CALLERS_MISTAKES = (-32700, -32600, -32601, -32602, -32002)
 _MAX_CONTENT = 16_384
 
 
@@ -42,7 +44,7 @@ def install(
         description="How long the server took to answer an MCP request.",
         explicit_bucket_boundaries_advisory=_BUCKETS,
     )
-    server.integrate(Tracing(tracer, durations, record_content))
+    server.integrate(Tracing(server, tracer, durations, record_content))
 
 
 class Tracing(Integration):
@@ -52,8 +54,13 @@ class Tracing(Integration):
         return isinstance(other, Tracing)
 
     def __init__(
-        self, tracer: trace.Tracer, durations: metrics.Histogram, record_content: bool
+        self,
+        server: Server,
+        tracer: trace.Tracer,
+        durations: metrics.Histogram,
+        record_content: bool,
     ) -> None:
+        self._engine = server.engine
         self._tracer, self._durations, self._record_content = tracer, durations, record_content
 
     def observe(self, message: JSONObject, answer: Answer) -> Reply | None:
@@ -68,34 +75,44 @@ class Tracing(Integration):
         parent = propagate.extract(carrier, context.get_current())
         has_moved = trace.get_current_span(parent).get_span_context() != ambient
         links = [trace.Link(ambient)] if has_moved and ambient.is_valid else []
+        name, attributes = self._named(message.get("method"), params)  # For the sampler to see.
         token, started = context.attach(parent), perf_counter()
         try:
             with self._tracer.start_as_current_span(
-                "mcp", kind=trace.SpanKind.SERVER, links=links, record_exception=False
+                name, None, trace.SpanKind.SERVER, attributes, links, record_exception=False
             ) as span:
                 reply = answer(_with_our_trace(message, params, meta))
                 if reply is not None:
-                    self._record(span, message, reply, perf_counter() - started)
+                    self._record(span, attributes, message, reply, perf_counter() - started)
                 return reply
         finally:
             context.detach(token)
 
-    def _record(self, span: trace.Span, message: JSONObject, reply: Reply, seconds: float) -> None:
-        params, method = _object(message.get("params")), reply.method or "_OTHER"
-        shared = {"mcp.method.name": method, "mcp.protocol.version": reply.protocol_version}
-        is_known = reply.outcome not in (None, "unknown")
-        target = params["name"] if is_known and method in _NAME_ATTRIBUTES else None
-        if target is not None:
-            shared[_NAME_ATTRIBUTES[method]] = target
+    def _named(self, method: Any, params: JSONObject) -> tuple[str, JSONObject]:
+        """The span's name, and the attributes that are known before the request is served."""
+        method = method if type(method) is str and method in self._engine.methods else "_OTHER"
+        attributes = {"mcp.method.name": method}
         if method == "tools/call":
-            shared["gen_ai.operation.name"] = "execute_tool"
+            attributes["gen_ai.operation.name"] = "execute_tool"
+        target = params.get("name") if method in _NAME_ATTRIBUTES else None
+        if type(target) is not str or not list(self._engine.targets(method, {"name": target})):
+            return method, attributes
+        return f"{method} {target}", attributes | {_NAME_ATTRIBUTES[method]: target}
+
+    def _record(
+        self, span: trace.Span, known: JSONObject, message: JSONObject, reply: Reply, seconds: float
+    ) -> None:
+        params, method = _object(message.get("params")), reply.method
+        shared = known | {"mcp.protocol.version": reply.protocol_version}
+        is_known = reply.outcome not in (None, "unknown")
         if reply.error is not None:
-            shared["error.type"] = shared["rpc.response.status_code"] = str(reply.error.code)
+            shared["rpc.response.status_code"] = str(reply.error.code)
+            if reply.error.code not in _CALLERS_MISTAKES:
+                shared["error.type"] = str(reply.error.code)
         elif reply.outcome not in _NO_ERROR:
             shared["error.type"] = "tool_error"
         if "error.type" in shared:  # With no description, which could quote an argument.
             span.set_status(trace.StatusCode.ERROR)
-        span.update_name(f"{method} {target}" if target else method)
         span.set_attributes(
             without_none(**shared, **{"jsonrpc.request.id": clip(str(message["id"]))})
         )
@@ -104,7 +121,7 @@ class Tracing(Integration):
             span.set_attribute("mcp.resource.uri", uri)
         if self._record_content and method == "tools/call" and span.is_recording():
             span.set_attribute("gen_ai.tool.call.arguments", _as_text(params.get("arguments")))
-            if "error.type" not in shared:
+            if "error.type" not in shared and reply.error is None:
                 result = json.loads(reply.body)["result"]
                 content = result.get("structuredContent", result.get("content"))
                 span.set_attribute("gen_ai.tool.call.result", _as_text(content))

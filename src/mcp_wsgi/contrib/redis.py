@@ -31,9 +31,10 @@ return 1
 """
 
 
-def _with_receipt(key: str) -> list[str]:
-    """The braces put both keys on one node of a cluster."""
-    return [key, f"{key.partition(':')[0]}:receipt:1:{{{key}}}:{os.urandom(12).hex()}"]
+def _with_receipt(prefix: str, name: str) -> list[str]:
+    """The braces put both keys on one node of a cluster, unless the prefix has its own."""
+    key = prefix + name
+    return [key, f"{prefix}receipt:1:{{{key}}}:{os.urandom(12).hex()}"]
 
 
 def _milliseconds(seconds: float) -> int:
@@ -43,17 +44,18 @@ def _milliseconds(seconds: float) -> int:
 class RedisCounters:
     """A `CounterStore` in Redis, whose keys start with `prefix`.
 
-    Give the client a `socket_timeout`, so that an outage fails quickly.
+    So that an outage fails quickly, give the client `socket_timeout=1` and
+    `retry=Retry(NoBackoff(), 1)`. By default it tries ten more times.
     """
 
     def __init__(self, client: redis.Redis, *, prefix: str = "mcp-wsgi:") -> None:
         self._add = client.register_script(_ADD)
-        self._prefix = f"{prefix}counter:1:"
+        self._prefix = prefix
 
     def add(self, key: str, amount: int, ttl: float) -> tuple[int, float]:
         """See `CounterStore.add`."""
         count, remaining = self._add(
-            _with_receipt(self._prefix + key), [amount, _milliseconds(ttl)]
+            _with_receipt(self._prefix, f"counter:1:{key}"), [amount, _milliseconds(ttl)]
         )
         return count, remaining / 1000
 
@@ -67,14 +69,14 @@ class RedisTaskStore:
     def __init__(self, client: redis.Redis, *, prefix: str = "mcp-wsgi:") -> None:
         self._client = client
         self._put = client.register_script(_PUT)
-        self._prefix = f"{prefix}task:"
+        self._prefix = prefix
 
     def get(self, task_id: str) -> str | None:
         """See `TaskStore.get`."""
-        record = self._client.get(self._prefix + task_id)
+        record = self._client.get(f"{self._prefix}task:{task_id}")
         return record.decode() if isinstance(record, bytes) else record
 
     def put(self, task_id: str, record: str, previous: str | None, ttl: float) -> bool:
         """See `TaskStore.put`."""
         values = record, previous or "", _milliseconds(ttl)
-        return bool(self._put(_with_receipt(self._prefix + task_id), values))
+        return bool(self._put(_with_receipt(self._prefix, f"task:{task_id}"), values))

@@ -3,25 +3,47 @@
 `session.commit()` alone can report a false success. If a handler catches a failed query, PostgreSQL
 has already given up the transaction, and answers COMMIT with a silent rollback. So every
 connection that the session has begun is asked how it stands first.
+
+A plain `scoped_session` has one session for each thread, and an `async def` handler runs on another
+thread than its call. What it wrote there would never be committed, so that is refused.
 """
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass, field
 from typing import Any
 
 from sqlalchemy import Connection, event
-from sqlalchemy.orm import Session
+from sqlalchemy.exc import DBAPIError
+from sqlalchemy.orm import ORMExecuteState, Session
 
 from .. import ConfigurationError, Context, Integration
+from ..engine import maybe_saved
+from ..logs import log_failure
 
 __all__ = ["SessionTransactions"]
 
+_STRAYED = (
+    "The handler uses its scoped_session on another thread, as an async def does, so its work "
+    "would not be committed. Make it a plain def, or give scoped_session a scopefunc that reads a "
+    "ContextVar."
+)
 _CONNECTIONS = "mcp_wsgi.connections"
-# During a call: what waits for its commit.
-_calls: ContextVar[list[Callable[[], None]] | None] = ContextVar("after_commit", default=None)
+# The calls in hand, one for each `SessionTransactions` that they are in.
+_calls: ContextVar[tuple["_Call", ...]] = ContextVar("calls", default=())
 # libpq's PQTRANS_INERROR, in both versions of psycopg.
 _POSTGRESQL_ABORTED = 3
+
+
+@dataclass
+class _Call:
+    """One call's session, how it was found, and what waits for its commit."""
+
+    session: Session
+    find: Callable[[], Session]
+    after_commit: list[Callable[[], None]] = field(default_factory=list)
+    has_strayed: bool = False
 
 
 class SessionTransactions(Integration):
@@ -35,6 +57,9 @@ class SessionTransactions(Integration):
         self._session = session
         if not event.contains(Session, "after_begin", _remember):
             event.listen(Session, "after_begin", _remember)
+            event.listen(Session, "before_attach", _refuse_strays)
+            event.listen(Session, "before_flush", _refuse_strays)
+            event.listen(Session, "do_orm_execute", _refuse_stray_statements)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, SessionTransactions) and other._session == self._session
@@ -42,32 +67,40 @@ class SessionTransactions(Integration):
     @contextmanager
     def transaction(self, ctx: Context) -> Iterator[None]:
         """See `Integration.transaction`."""
-        session = self._session()
-        actions: list[Callable[[], None]] = []
-        token = _calls.set(actions)
+        call = _Call(self._session(), self._session)
+        if any(each.session is call.session for each in _calls.get()):
+            yield  # It has been given twice, as by Flask's blueprint and by the application.
+            return
+        token = _calls.set((*_calls.get(), call))
         try:
             yield
             self.check_commit(ctx)
-            session.commit()
+            _commit(call.session)
         except BaseException:
-            session.rollback()
+            call.session.rollback()
             raise
         finally:
             _calls.reset(token)
-        for action in actions:
-            action()
+        for action in call.after_commit:
+            self.after_commit(action)
 
     def after_commit(self, action: Callable[[], None]) -> None:
         """See `Integration.after_commit`."""
-        actions = _calls.get()
-        if actions is None:
-            action()
+        if calls := _calls.get():
+            calls[-1].after_commit.append(action)
         else:
-            actions.append(action)
+            action()
+
+    def release(self) -> None:
+        """See `Integration.release`."""
+        if not _calls.get():
+            self._session().rollback()
 
     def check_commit(self, ctx: Context) -> None:
         """See `Integration.check_commit`."""
         session = self._session()
+        if any(call.has_strayed for call in _calls.get()):
+            raise ConfigurationError(_STRAYED)
         session.flush()
         for connection in session.info.get(_CONNECTIONS, ()):
             if not connection.closed and _is_aborted(connection):
@@ -75,6 +108,27 @@ class SessionTransactions(Integration):
                     "The handler returned a result, but its transaction can only roll back. "
                     "To go on after a failed query, put it in session.begin_nested()."
                 )
+
+
+def _commit(session: Session) -> None:
+    try:
+        session.commit()
+    except DBAPIError as error:
+        if not error.connection_invalidated:
+            raise
+        raise maybe_saved(log_failure("the commit", error, with_traceback=False)) from None
+
+
+def _refuse_strays(session: Session, *_: Any) -> None:
+    for call in _calls.get():
+        if session is not call.session and session is call.find():
+            call.has_strayed = True  # In case the handler catches this.
+            raise ConfigurationError(_STRAYED)
+
+
+def _refuse_stray_statements(state: ORMExecuteState) -> None:
+    if not state.is_select:
+        _refuse_strays(state.session)
 
 
 def _remember(session: Session, transaction: object, connection: Connection) -> None:

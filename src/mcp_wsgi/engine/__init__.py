@@ -4,10 +4,11 @@ The engine knows no particular method and no transport. Features add entries to 
 transports hand it a message and a `Channel`. Start reading at `dispatcher.py`.
 """
 
-from .call import Call, Halt, Questions
+from .call import Call, Halt, Questions, RunAgain
 from .channel import Channel, ChannelHooks, Notify, next_turn
 from .context import LOG_LEVELS, Context, Detached, Paused, unknown_log_level
 from .dispatcher import Engine
+from .execution import running
 from .failures import (
     AwaitingUser,
     Crash,
@@ -15,6 +16,7 @@ from .failures import (
     InvalidArguments,
     Limited,
     insufficient_scope,
+    maybe_saved,
     report_crash,
 )
 from .integration import Integration, Integrations, Translator

@@ -6,7 +6,7 @@ handler sees its call through a `Context`.
 """
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any, Literal, Protocol
 
 from ..access import Identity
@@ -26,16 +26,20 @@ class Questions(Protocol):
     """The valid answers that this run of the handler has read."""
 
     def can_ask(self, kind: str) -> bool: ...
-    def confirm(self, message: str, once: bool, in_browser: bool) -> bool: ...
+    def confirm(self, message: str, in_browser: bool) -> bool: ...
     def elicit(self, message: str, form: Any, labels: JSONObject) -> tuple[str, Any]: ...
     def ask(self, key: str, message: str, form: Any) -> Any: ...
     def ask_url(self, key: str, message: str, url: str) -> bool: ...
     def ask_all(self, requests: Mapping[str, Mapping[str, Any]]) -> dict[str, JSONObject]: ...
-    def after_rollback(self) -> None:
-        """Write what a failed call must still leave in the store.
+    def finish(self, failure: Exception | None) -> None:
+        """Write what the call must leave in the store, now that its transactions have ended.
 
-        The store may be the framework's database, where the rollback took the call's writes along.
+        The store may be the framework's database, where a rollback would have undone that.
         """
+
+
+class RunAgain(Exception):
+    """The handler was stopped so that something could be done outside its transaction."""
 
 
 class Halt(BaseException):
@@ -46,10 +50,10 @@ class Call:
     """One request. Most requests need little of this, so the defaults stand on the class."""
 
     identity: Identity | None = None
-    # What the look-up found: the name or URI as it was sent, its arguments and its function.
+    # What the look-up found: the name or URI as it was sent, its arguments and its `Target`.
     name = ""
     arguments: JSONObject
-    handler: Callable[..., Any]
+    target: Any
     # Whether the target's own rate limit has counted this call, and may owe it a refund.
     used_rate_limit = False
     # Whether `ctx.detach()` stops the handler, because its target can go on some other way.

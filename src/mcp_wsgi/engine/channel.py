@@ -31,6 +31,7 @@ class SessionHooks(Protocol):
 
     handshake: JSONObject | None
     version: str | None
+    stays_connected: bool
 
     def exchange(self, message: Any, channel: "Channel") -> Reply | None: ...
     def overhear(self, message: Any) -> None: ...
@@ -66,6 +67,10 @@ class ChannelHooks:
     def address(self) -> str:
         return ""
 
+    def has_other_workers(self) -> bool:
+        """Whether other processes serve the same endpoint, and so must see the same counts."""
+        return False
+
     @property
     def caller_key(self) -> str:
         """Whose questions, tasks and sessions this message may touch."""
@@ -76,10 +81,13 @@ class ChannelHooks:
         """Whose limits and quotas it uses. Anonymous callers are told apart by their address."""
         return caller_key(self.identity) or self.address()
 
-    def check_message(self, method: str, params: JSONObject) -> None:
-        """Raise a `ProtocolError` if the transport's own headers contradict the message."""
+    def check_message(self, method: str, params: JSONObject, required: bool) -> None:
+        """Raise a `ProtocolError` if the transport's own headers contradict the message.
 
-    def check_arguments(self, by_header: Mapping[str, Any]) -> None:
+        Only some revisions require those headers. One that is there is checked under all.
+        """
+
+    def check_arguments(self, by_header: Mapping[str, Any], required: bool) -> None:
         """Likewise for the arguments that a tool wants repeated in headers, by header name."""
 
     def is_cancelled(self, request_id: bytes) -> bool:

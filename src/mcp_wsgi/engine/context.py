@@ -175,7 +175,8 @@ class Context(Generic[R]):
     @property
     def handler(self) -> Callable[..., Any]:
         """The function that serves the call, for an `around` hook that treats some differently."""
-        return self._call.handler
+        function: Callable[..., Any] = self._call.target.handler.function
+        return function
 
     def add_meta(self, meta: Mapping[str, Any]) -> Done[None]:
         """Add these keys to the result's `_meta`, which the client reads and the model does not."""
@@ -261,11 +262,11 @@ class Context(Generic[R]):
     def confirm(self, message: str, *, once: bool = False, in_browser: bool = False) -> bool:
         """Ask the user to approve exactly this message, and return whether they did.
 
-        With `once`, the approval cannot be used a second time. That needs `Server(counters=...)`.
+        An approval counts once, with or without `once`: to repeat the call, it is asked for again.
         With `in_browser`, the user must approve on your site's own page, even if the client could
         ask. That needs `Server(approval_url=...)`.
         """
-        return self._questions().confirm(str(message), once, in_browser)
+        return self._questions().confirm(str(message), in_browser)
 
     @overload
     def ask(self, key: str, message: str, form: type[T]) -> T | None: ...

@@ -59,6 +59,8 @@ class Engine:
         self.capability_details: dict[str, JSONObject] = {}
         # Each raises for a mistake that shows only once everything has been registered.
         self.pending_checks: list[Callable[[], None]] = []
+        # Whether something depends on what an older client says in `initialize`, and only there.
+        self.needs_handshake = False
         self._features: dict[Any, Any] = {}
 
     def feature(self, make: Callable[["Engine"], T]) -> T:
@@ -137,8 +139,7 @@ class Engine:
                 meta = {}
             if revision is None:
                 revision = self.negotiator.choose(name, params, meta, channel.protocol_version)
-                if revision.mirrors_headers:
-                    channel.check_message(name, params)
+                channel.check_message(name, params, revision.mirrors_headers)
             method = self.methods.get(name)
             if method is None or name in revision.missing_methods:
                 raise unknown_method(name)
@@ -216,7 +217,7 @@ class Engine:
             result = target.render_failure(error, call) if isinstance(error, ToolError) else error
         call.outcome = outcome
         if target.limiter and call.used_rate_limit and outcome in ("asked", "invalid"):
-            target.limiter.refund(call.channel.counted_as)  # The call that works is still to come.
+            target.limiter.refund(call.channel)  # The call that works is still to come.
         for hooks in settings.hooks:
             if hooks.auditors:
                 _audit(call, settings, outcome, perf_counter() - started)

@@ -10,19 +10,18 @@ written that way, because a WSGI server expects `write()` on the request's own t
 asyncio is slow to import, so this module is imported only once a handler needs it.
 """
 
-import _thread
 import asyncio
 import contextvars
 import os
-import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from typing import Any
 
-from .threads import DaemonPool, handing_back_to
+from .threads import DaemonPool, handing_back_to, start_real_thread
 
 # Encloses each function that this call passes to `asyncio.to_thread`. Django's lends a connection.
 in_helper_threads: contextvars.ContextVar[Callable[[], AbstractContextManager[Any]]] = (
@@ -38,17 +37,8 @@ def shared_loop() -> asyncio.AbstractEventLoop:
     if process not in _loops:
         started: Future[asyncio.AbstractEventLoop] = Future()
         if _loops.setdefault(process, started) is started:  # Of several threads, one wins.
-            _start_thread(_serve, (started,))
+            start_real_thread(partial(_serve, started), "mcp-wsgi-loop")
     return _loops[process].result()
-
-
-def _start_thread(function: Callable[..., None], arguments: tuple[Any, ...]) -> None:
-    """A real thread, even under gevent. On a greenlet, the loop would seem to run in all others."""
-    monkey = sys.modules.get("gevent.monkey")
-    if monkey is None:
-        threading.Thread(target=function, args=arguments, name="mcp-wsgi-loop", daemon=True).start()
-    else:
-        monkey.get_original(_thread.__name__, "start_new_thread")(function, arguments)
 
 
 def _serve(started: "Future[asyncio.AbstractEventLoop]") -> None:
@@ -68,7 +58,7 @@ class _HelperThreads(ThreadPoolExecutor):
 
     def __init__(self) -> None:
         super().__init__()
-        self._pool = DaemonPool(_HELPER_THREADS, "mcp-wsgi-helper")
+        self._pool = DaemonPool(_HELPER_THREADS, "mcp-wsgi-helper", real=True)
 
     def submit(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> "Future[Any]":
         enclose, outcome = in_helper_threads.get(), Future[Any]()

@@ -12,6 +12,7 @@ exception in `Call.halted`. That is done even if the handler swallowed the `Halt
 
 import math
 from collections.abc import Callable, Sequence
+from contextvars import ContextVar
 from types import AsyncGeneratorType, CoroutineType
 from typing import Any
 
@@ -22,6 +23,9 @@ from .context import LOG_LEVELS, Context, Done, Paused, unknown_log_level
 from .settings import Around, Settings
 
 _AWAITABLE = frozenset({CoroutineType, AsyncGeneratorType, Done})
+
+# The call that this thread or coroutine is working for, for code that is given no `Context`.
+running: ContextVar[tuple[Call, Settings] | None] = ContextVar("running", default=None)
 
 Render = Callable[[Any, Call], Result]
 
@@ -35,16 +39,32 @@ def execute(
             call.lifespan = hooks.lifespan()
         if hooks.arounds:
             arounds += hooks.arounds
-    if not (handler.context_names or integration.transactions or arounds):
+    token = running.set((call, settings))
+    try:
+        if handler.context_names or integration.transactions or arounds:
+            return _with_context(call, handler, keywords, render, settings, arounds)
         value = handler.function(**keywords)
         return render(_awaited(value, settings) if type(value) in _AWAITABLE else value, call)
-    call.handler = handler.function
+    finally:
+        running.reset(token)
+
+
+def _with_context(
+    call: Call,
+    handler: Handler,
+    keywords: JSONObject,
+    render: Render,
+    settings: Settings,
+    arounds: list[Around],
+) -> Result:
+    integration = settings.integration
     if LOG_LEVEL_KEY in call.meta and call.meta[LOG_LEVEL_KEY] not in LOG_LEVELS:
         raise unknown_log_level()
     context = Context(call, lambda: settings.start_questions(call, settings), settings.encoder)
     for name in handler.context_names:
         keywords[name] = context
-    if "requestState" in call.params:  # Forged answers are refused before the handler can act.
+    if "requestState" in call.params and call.questions is None:
+        # Answers that are forged or used up are refused before the handler can act.
         call.questions = settings.start_questions(call, settings)
 
     def innermost() -> Result:
@@ -60,14 +80,17 @@ def execute(
             return result | {"_meta": call.result_meta | result.get("_meta", {})}
         return result
 
+    failure = None
     try:
         return _enclosed(call, context, [*integration.transactions, *arounds], innermost)
-    except Paused as paused:
+    except Exception as error:
+        failure = error
+        if not isinstance(error, Paused):
+            raise
         call.outcome = "asked"
-        return paused.result
-    except Exception:
-        _write_after_rollback(call)
-        raise
+        return error.result
+    finally:
+        _finish_questions(call, failure)
 
 
 def _awaited(value: Any, settings: Settings) -> Any:
@@ -78,10 +101,10 @@ def _awaited(value: Any, settings: Settings) -> Any:
     return settings.integration.run_coroutine(value_of(value))
 
 
-def _write_after_rollback(call: Call) -> None:
+def _finish_questions(call: Call, failure: Exception | None) -> None:
     try:
         if call.questions is not None:
-            call.questions.after_rollback()
+            call.questions.finish(failure)
     except Exception as error:
         call.library_error = error
         raise

@@ -124,3 +124,11 @@ def _translate(error: Exception, settings: Settings) -> ToolError | ProtocolErro
         if told is not None:
             return told if isinstance(told, ToolError) else ToolError(str(told))
     return None
+
+
+def maybe_saved(incident: str) -> ToolError:
+    """For a commit of which nobody can know whether it happened, or of which only part did."""
+    return ToolError(
+        "The call failed while it was being saved, and all or part of its work may have been kept. "
+        f"Check before you repeat it (incident {incident})."
+    )

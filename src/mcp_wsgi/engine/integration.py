@@ -8,7 +8,7 @@ and of those around that. But there is one caller and one request for the whole,
 those (the tenant, the user, the context of a task) is asked of every integration among them.
 """
 
-from collections.abc import Callable, Coroutine, Iterator, Mapping
+from collections.abc import Callable, Collection, Coroutine, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import partial
 from itertools import chain
@@ -67,6 +67,12 @@ class Integration:
         The function makes the handler's value from JSON that fits, or raises `ToolError`.
         """
         return None
+
+    def check_result(self, value: tuple[Any, ...]) -> None:
+        """Raise `ToolError` if a tuple that an unannotated tool returned stands for a failure."""
+
+    def release(self) -> None:
+        """Give back this thread's database connections, because it is about to wait a while."""
 
     def in_transaction(self) -> bool:
         """Whether a transaction is open now. The test client then runs tasks itself."""
@@ -128,18 +134,22 @@ class Integrations(Integration):
 
     def _refresh(self) -> None:
         # Stored tasks name an integration by its class. A second of that class gets a number too.
-        self._by_name: dict[str, Integration] = {}
+        by_name: dict[str, Integration] = {}
         for each in chain(*(part._by_name.values() for part in self._parts), self._own):
-            if each not in self._by_name.values():
+            if each not in by_name.values():
                 name = type(each).__qualname__
-                twins = sum(other.partition("#")[0] == name for other in self._by_name)
-                self._by_name[f"{name}#{twins + 1}" if twins else name] = each
-        self.has_any = bool(self._by_name)
+                twins = sum(other.partition("#")[0] == name for other in by_name)
+                by_name[f"{name}#{twins + 1}" if twins else name] = each
+        self._by_name: dict[str, Integration] = by_name
+        self.has_any = bool(by_name)
         self.errors = {k: v for each in self._by_name.values() for k, v in each.errors.items()}
         self.transactions = self._overrides("transaction")
         self.observers = self._overrides("observe")
         for whole in self._wholes:
             whole._refresh()
+
+    def names(self) -> Collection[str]:
+        return self._by_name.keys()
 
     def _overrides(self, name: str) -> list[Any]:
         """The methods of this name that do something. The rest need not slow a call down."""
@@ -172,6 +182,14 @@ class Integrations(Integration):
 
     def parameter_type(self, kind: type) -> tuple[JSONObject, Callable[[Any], Any]] | None:
         return next(filter(None, (e.parameter_type(kind) for e in self._by_name.values())), None)
+
+    def check_result(self, value: tuple[Any, ...]) -> None:
+        for each in self._by_name.values():
+            each.check_result(value)
+
+    def release(self) -> None:
+        for each in self._by_name.values():
+            each.release()
 
     def in_transaction(self) -> bool:
         return any(each.in_transaction() for each in self._by_name.values())

@@ -10,7 +10,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from ..access import Identity, ScopeHierarchy, Signer
+from ..access import Identity, Limiter, RateLimit, ScopeHierarchy, Signer
 from ..encoding import Encoder
 from ..protocol import JSONObject, Result
 from ..stores.counters import CounterStore
@@ -99,6 +99,9 @@ class Settings(NamedTuple):
             hooks=(*self.hooks, *inner.hooks),
             integration=Integrations(self.integration, inner.integration),
         )
+
+    def limiter(self, rule: RateLimit, *subject: str) -> Limiter:
+        return Limiter(rule, [self.name, *subject], self.counters, self.store)
 
     def is_private(self, call: Call, depends_on_caller: bool) -> bool:
         """Whether a result must stay out of caches that callers share."""

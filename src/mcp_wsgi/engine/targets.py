@@ -9,7 +9,7 @@ so that no feature can forget one. A feature changes what a target does by overr
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
-from ..access import CountersUnavailable, Identity, Limiter, missing_scopes, scope_set
+from ..access import CountersUnavailable, Identity, missing_scopes, scope_set
 from ..jsonschema import counted
 from ..protocol import (
     INTERNAL_ERROR,
@@ -21,7 +21,7 @@ from ..protocol import (
     ToolError,
 )
 from ..signatures import Arguments, Handler
-from .call import Call
+from .call import Call, RunAgain
 from .execution import execute
 from .failures import Crash, Limited, insufficient_scope, report_crash
 from .settings import Settings
@@ -46,7 +46,7 @@ class Target:
         self.when: Callable[[Identity], object] | None = options.get("when")
         self.is_restricted = bool(self.scopes or self.when or self.depends_on_client)
         rule = options.get("rate_limit")
-        self.limiter = Limiter(rule, [settings.name, key], settings.counters) if rule else None
+        self.limiter = settings.limiter(rule, key) if rule else None
 
     def is_offered(self, call: Call) -> bool:
         """Whether this exists for the caller and the client of a call."""
@@ -91,7 +91,7 @@ class Target:
         if self.limiter is None:
             return
         try:
-            wait = self.limiter.seconds_until_allowed(call.channel.counted_as)
+            wait = self.limiter.seconds_until_allowed(call.channel)
         except CountersUnavailable:
             raise Limited(f"{self.key} is unavailable just now. Try again shortly.") from None
         if wait:
@@ -104,8 +104,13 @@ class Target:
 
     def run(self, call: Call) -> Result:
         """Load the arguments, and call the handler inside its transactions and hooks."""
-        keywords = self.arguments.load(call.arguments, call.channel.budget)
-        return execute(call, self.handler, keywords, self.render, self.settings)
+        call.target, budget = self, call.channel.budget
+        while True:
+            keywords = self.arguments.load(call.arguments, budget)
+            try:
+                return execute(call, self.handler, keywords, self.render, self.settings)
+            except RunAgain:
+                call.halted = budget = None
 
     def render_failure(self, error: ToolError, call: Call) -> Result | ProtocolError:
         """What the client is sent for a failure. Only a tool has a result that can carry one."""

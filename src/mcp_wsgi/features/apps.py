@@ -48,6 +48,7 @@ class ToolWithPage(Tool):
     def join(self, engine: Engine) -> None:
         super().join(engine)
         engine.offer(_CAPABILITY, {})
+        engine.needs_handshake |= self.depends_on_client
         if uri := self.options.get("ui"):
             engine.pending_checks.append(partial(self._check_page, engine, uri))
 
@@ -60,12 +61,8 @@ class ToolWithPage(Tool):
             )
 
     def suits_client(self, call: Call) -> bool:
-        """A client that shows no pages would hand a page's own tools to the model.
-
-        An older client with no session cannot tell us, and gets the benefit of the doubt.
-        """
-        is_unknown = call.revision.has_handshake and call.handshake is None
-        return not self.depends_on_client or is_unknown or call.has_extension(UI_EXTENSION)
+        """A client that shows no pages would hand a page's own tools to the model."""
+        return not self.depends_on_client or call.has_extension(UI_EXTENSION)
 
 
 def _as_resource(uri: str, options: Any) -> Any:

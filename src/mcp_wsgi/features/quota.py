@@ -14,6 +14,7 @@ from ..stores.records import Documents, TaskStore
 
 MAX_ROWS = 256
 MAX_BYTES = 256 * 1024
+TOO_LATE = "The user did not answer in time. Nothing was done."
 
 
 class Quota:

@@ -12,7 +12,7 @@ from time import perf_counter
 from typing import Any
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
-from ..access import Limiter, RateLimit, check_rate_limit
+from ..access import RateLimit, check_rate_limit
 from ..auth.authenticator import AnyAuthenticator, Environ
 from ..auth.protected_resource import ProtectedResource
 from ..jsonschema import FREE_BYTES
@@ -29,6 +29,7 @@ from ..protocol import (
     encoded_id,
 )
 from ..server import Server
+from ..stores.records import unshared
 from .body import Body, read_body
 from .channel import HTTPChannel
 from .gate import Gate
@@ -45,7 +46,8 @@ class WSGIApp:
     Args:
         server: The server whose tools, resources and prompts it serves.
         authenticator: A function from a bearer token to an `Identity` or `None`, or an
-            `Authenticator`. Without one, every caller is anonymous.
+            `Authenticator`. Without one, only this machine is served, and anonymously.
+        public: Serve anyone, although there is no authenticator.
         origins: The web pages that may call, as `https://host[:port]` or `http://localhost:*`.
             A request with any other `Origin` header gets a 403.
         oauth: Tells clients where they can sign in.
@@ -63,6 +65,7 @@ class WSGIApp:
         server: Server,
         *,
         authenticator: AnyAuthenticator | None = None,
+        public: bool = False,
         origins: Iterable[str] = (),
         oauth: ProtectedResource | None = None,
         rate_limit: RateLimit | None = None,
@@ -76,12 +79,14 @@ class WSGIApp:
             raise ConfigurationError("max_body_bytes must be at least 1, and max_batch at least 0.")
         if not isinstance(oauth, ProtectedResource | None):
             raise ConfigurationError("oauth must be ProtectedResource(resource, [issuer]).")
+        if type(public) is not bool:
+            raise ConfigurationError(f"public must be True or False, not {public!r}.")
         check_rate_limit(rate_limit)
         server.check()
         self.server, self.authenticator, self.rate_limit = server, authenticator, rate_limit
-        subject = [server.name, "", oauth.metadata_url if oauth else realm]
-        limiter = Limiter(rate_limit, subject, server.counters) if rate_limit else None
-        self._gate = Gate(authenticator, oauth, limiter, realm, server.integration)
+        self.public, subject = public, oauth.metadata_url if oauth else realm
+        limiter = server.engine.settings.limiter(rate_limit, "", subject) if rate_limit else None
+        self._gate = Gate(authenticator, oauth, limiter, realm, server.integration, public)
         self._origins, self._settings = Origins(origins), server.engine.settings
         self._metadata_path = oauth.metadata_path if oauth else None
         self._metadata = oauth.document if oauth else b""
@@ -173,13 +178,13 @@ class WSGIApp:
                 return events
             if event_id:
                 self._gate.count(channel)
-                raise refusal(404, "nothing to resume", "There is no such stream in this session.")
+                message = "There is no such stream in this session." + unshared(self.server.store)
+                raise refusal(404, "nothing to resume", message)
         raise _only("POST")
 
     def _post(self, channel: HTTPChannel, body: Body) -> tuple[int, bytes]:
         started = perf_counter() if logger.isEnabledFor(logging.INFO) else None
-        if self._gate.has_rules:
-            self._gate.admit(channel)
+        self._gate.admit(channel)
         try:
             data = read_body(channel.environ, body, self._max_body_bytes)
             message = decode(data)
@@ -187,7 +192,7 @@ class WSGIApp:
                 channel.set_size(len(data))
             if type(message) is list:
                 self._admit_batch(message, channel)
-            if self._settings.signer is None:
+            if self._settings.signer is None and not self.server.engine.needs_handshake:
                 reply = self.server.exchange(message, channel)
             else:
                 from . import sessions

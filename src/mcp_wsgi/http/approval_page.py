@@ -26,12 +26,14 @@ TEMPLATE_NAME = "mcp_wsgi/approval.html"
 TEMPLATE_FOLDER = Path(__file__).parent / "templates"
 HEADERS = {
     "Cache-Control": "no-store",
-    "Content-Security-Policy": "frame-ancestors 'none'; form-action 'self'; base-uri 'none'",
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
     "X-Frame-Options": "DENY",
 }
 
+POLICY_HEADER = "Content-Security-Policy"
+
+_POLICY = "frame-ancestors 'none'; base-uri 'none'"
 _KEY = re.compile(r"[0-9a-f]{40}")
 _DECISIONS = {"approve": "approved", "decline": "declined"}
 
@@ -48,6 +50,18 @@ def page_path(server: Server) -> str:
     if server.engine.settings.approval_url is None:
         raise ConfigurationError('The approval page needs Server(approval_url="https://...").')
     return urlsplit(server.engine.settings.approval_url).path.strip("/")
+
+
+def with_our_policy(headers: Any) -> str:
+    """A browser enforces each of several policies that are joined by commas."""
+    theirs = str(headers.get(POLICY_HEADER, ""))
+    return theirs if _POLICY in theirs else ", ".join(filter(None, [theirs, _POLICY]))
+
+
+def has_token(environ: Mapping[str, Any]) -> bool:
+    """A browser sends none. A request that has one may be the assistant, approving for itself."""
+    scheme = environ.get("HTTP_AUTHORIZATION", "").strip().partition(" ")[0].lower()
+    return scheme not in ("", "basic", "digest", "negotiate", "ntlm")
 
 
 def show(server: Server, key: str, visitor: Any, form: Mapping[str, Any] | None) -> Shown:
@@ -73,6 +87,7 @@ def show(server: Server, key: str, visitor: Any, form: Mapping[str, Any] | None)
         "tool": approval["tool"],
         "message": _visible(approval["message"]),
         "arguments": [(_visible(k), _shown(v)) for k, v in approval["arguments"].items()],
+        "is_repeat": (approval.get("earlier") or {}).get("state") == "approved",
         "minutes_left": math.ceil((approval["expires"] - time.time()) / 60),
         "token": signer.sign("approval form", signed),
     }

@@ -35,21 +35,30 @@ class HTTPChannel(Channel):
     def accepts_events(self) -> bool:
         return "text/event-stream" in self.environ.get("HTTP_ACCEPT", "").lower()
 
-    def check_message(self, method: str, params: JSONObject) -> None:
-        if self.protocol_version is None:
+    def check_message(self, method: str, params: JSONObject, required: bool) -> None:
+        if required and self.protocol_version is None:
             raise mismatch("MCP-Protocol-Version", "is missing")
         sent = self.environ.get("HTTP_MCP_METHOD")
-        if sent != method and (sent or "").strip(" \t") != method:
+        if (
+            sent != method
+            and (required or sent is not None)
+            and (sent or "").strip(" \t") != method
+        ):
             raise mismatch("Mcp-Method", "differs from the body" if sent else "is missing")
         if method in NAME_MEMBERS:
             name, sent = params.get(NAME_MEMBERS[method]), self.environ.get("HTTP_MCP_NAME")
             # Nearly always the header is the name itself, which needs no decoding.
             if sent is None or sent != name or not sent.isascii() or "=?" in sent:
-                compare("Mcp-Name", sent, name)
+                compare("Mcp-Name", sent, name, required)
 
-    def check_arguments(self, by_header: Mapping[str, Any]) -> None:
+    def check_arguments(self, by_header: Mapping[str, Any], required: bool) -> None:
         for header, value in by_header.items():
-            compare(header, self.environ.get(environ_key(header)), value)
+            compare(header, self.environ.get(environ_key(header)), value, required)
+
+    def has_other_workers(self) -> bool:
+        # Django's test client claims to have some. Its counts must not outlast the tests.
+        environ = self.environ
+        return bool(environ.get("wsgi.multiprocess")) and environ.get("SERVER_NAME") != "testserver"
 
     def address(self) -> str:
         """One customer holds a whole IPv6 /64, so that counts as one address."""

@@ -11,6 +11,7 @@ from ..access import CountersUnavailable, Identity, Limiter, in_tenant
 from ..auth.authenticator import (
     AccessDenied,
     AnyAuthenticator,
+    Environ,
     IssuerUnavailable,
     as_check,
 )
@@ -23,6 +24,20 @@ from .responses import RETRY_SOON, Refusal, refusal
 
 MAX_TOKEN_LENGTH = 16_384
 
+_LOCAL_ONLY = (
+    "This endpoint has no authenticator, so it serves only its own machine, and no request that a "
+    "proxy has forwarded. Give WSGIApp(server, authenticator=...), or WSGIApp(server, public=True) "
+    "to let anyone call."
+)
+_LOOPBACK = re.compile(r"(::ffff:)?127(\.[0-9]{1,3}){3}|::1")
+_LOCAL_HOST = re.compile(
+    r"(([\w-]+\.)*localhost|127(\.[0-9]{1,3}){3}|\[::1?\]|0\.0\.0\.0)(:[0-9]*)?"
+)
+_ADDED_BY_PROXIES = frozenset({
+    "HTTP_FORWARDED", "HTTP_VIA", "HTTP_X_FORWARDED_FOR", "HTTP_X_FORWARDED_HOST",
+    "HTTP_X_FORWARDED_PROTO", "HTTP_X_REAL_IP", "HTTP_CF_CONNECTING_IP", "HTTP_TRUE_CLIENT_IP",
+})  # fmt: skip
+
 
 class Gate:
     """One endpoint's authenticator and rate limit."""
@@ -34,6 +49,7 @@ class Gate:
         limiter: Limiter | None,
         realm: str,
         integration: Integration,
+        public: bool,
     ) -> None:
         if oauth is not None and authenticator is None:
             raise ConfigurationError("oauth= only says where to sign in; give authenticator= too.")
@@ -42,10 +58,12 @@ class Gate:
         self._check = None if authenticator is None else as_check(authenticator)
         self._oauth, self._limiter, self._realm = oauth, limiter, realm
         self._integration = integration
-        self.has_rules = authenticator is not None or limiter is not None
+        self._is_local_only = authenticator is None and not public
 
     def admit(self, channel: HTTPChannel, is_counted: bool = True) -> None:
         """Set the channel's identity, or raise a `Refusal`."""
+        if self._is_local_only and not _is_from_this_machine(channel.environ):
+            raise refusal(403, "not from this machine", _LOCAL_ONLY)
         if self._check is not None:
             channel.has_authenticator = True
             scheme, _, token = channel.environ.get("HTTP_AUTHORIZATION", "").strip().partition(" ")
@@ -63,16 +81,15 @@ class Gate:
                 self.count(channel, purpose="sign-in")
                 raise self._unauthorized(bool(token))
             channel.identity = in_tenant(identity, self._integration.current_tenant())
-        if is_counted:
+        if is_counted and self._limiter is not None:
             self.count(channel)
 
     def count(self, channel: HTTPChannel, calls: int = 1, purpose: str = "") -> None:
         """Count requests against the endpoint's limit, and raise a `Refusal` if it is passed."""
         if self._limiter is None:
             return
-        caller = channel.counted_as
         try:
-            wait = self._limiter.seconds_until_allowed(caller, calls, purpose)
+            wait = self._limiter.seconds_until_allowed(channel, calls, purpose)
         except CountersUnavailable:
             message = "The server cannot count requests just now."
             raise refusal(503, "counters unavailable", message, RETRY_SOON) from None
@@ -82,7 +99,7 @@ class Gate:
 
     def refund(self, channel: HTTPChannel) -> None:
         if self._limiter is not None:
-            self._limiter.refund(channel.counted_as)
+            self._limiter.refund(channel)
 
     def ask_for_scopes(self, channel: HTTPChannel, reply: Reply) -> Refusal:
         """The challenge for a reply whose fault is `INSUFFICIENT_SCOPE`."""
@@ -119,3 +136,20 @@ class Gate:
         )
         listed = ", ".join(f'{name}="{value}"' for name, value in parameters.items())
         return "WWW-Authenticate", f"Bearer {listed}"
+
+
+def _is_from_this_machine(environ: Environ) -> bool:
+    """A proxy on the same machine connects from the loopback address too, so look for its traces.
+
+    Most add a header. One that adds none passes on the public `Host`, or speaks HTTP/1.0 as nginx
+    does. A request that no server has received, such as a test's, has passed no proxy.
+    """
+    address = environ.get("REMOTE_ADDR")
+    if not environ.keys().isdisjoint(_ADDED_BY_PROXIES):
+        return False
+    if "wsgi.input" in environ and environ.keys().isdisjoint(("SERVER_SOFTWARE", "uwsgi.version")):
+        return address in (None, "127.0.0.1") or bool(_LOOPBACK.fullmatch(str(address)))
+    is_direct = environ.get("SERVER_PROTOCOL") != "HTTP/1.0"
+    host = environ.get("HTTP_HOST", "").lower()
+    is_local = host == "testserver" or _LOCAL_HOST.fullmatch(host)
+    return bool(is_direct and is_local and _LOOPBACK.fullmatch(address or ""))

@@ -1,7 +1,8 @@
 """The headers that repeat the body under 2026-07-28, so that a proxy can route on them.
 
 A proxy may allow or refuse a request by those headers alone, so a body that says something else
-must not be served. Text that cannot stand in a header is sent as `=?base64?...?=`.
+must not be served. Older revisions need no such headers, but one that is sent must be true. Text
+that cannot stand in a header is sent as `=?base64?...?=`.
 """
 
 import base64
@@ -31,10 +32,11 @@ def header_value(value: Any) -> str:
     return _PREFIX + base64.b64encode(text.encode("utf-8", "surrogatepass")).decode() + _SUFFIX
 
 
-def compare(header: str, sent: str | None, value: Any) -> None:
+def compare(header: str, sent: str | None, value: Any, required: bool = True) -> None:
     """Raise the protocol's error unless the header says what the body says."""
     if sent is None:
-        if type(value) in (str, int, float, bool):  # Anything else fails validation anyway.
+        # Any other value fails validation anyway.
+        if required and type(value) in (str, int, float, bool):
             raise mismatch(header, "is missing")
         return
     text = _decoded(header, sent.strip(" \t"))

@@ -1,10 +1,11 @@
 """Decides which listeners may keep their connection, and so a worker or a thread.
 
 With `Subscriptions(streams=n)`, each process has that many slots. Otherwise the whole site has
-one, and only if the WSGI server has more than one worker or thread. That one is for a listener that
-has just arrived, because we cannot know yet that it is able to come back. A newcomer takes it over,
-and the holder lets go at its next look. Two workers are busy in that moment, so only a few
-take-overs are allowed in a row.
+one, and only if there is surely another worker or thread to serve the rest. `wsgi.multithread` does
+not prove that, since gunicorn sets it for a pool of one. So a second thread has to be seen. The
+slot is for a listener that has just arrived, because we cannot know yet that it is able to come
+back. A newcomer takes it over, and the holder lets go at its next look. Two workers are busy in
+that moment, so only a few take-overs are allowed in a row.
 """
 
 import contextlib
@@ -22,8 +23,14 @@ from ..server import Server
 from ..stores.records import Documents
 from .channel import HTTPChannel
 
+_threads_seen: set[threading.Thread] = set()
 _TAKE_OVERS, _TAKE_OVER_SECONDS = 4, 3
 _in_this_process: WeakKeyDictionary[Server, threading.Semaphore] = WeakKeyDictionary()
+
+
+def note_thread() -> None:
+    if len(_threads_seen) < 2:
+        _threads_seen.add(threading.current_thread())
 
 
 @contextmanager
@@ -37,7 +44,7 @@ def a_slot(
     if not channel.can_stream:
         yield None
     elif streams is None:
-        has_others = has_threads or environ.get("wsgi.multiprocess")
+        has_others = (has_threads and len(_threads_seen) > 1) or environ.get("wsgi.multiprocess")
         yield _take_the_shared_slot(server) if is_new and has_others else None
     else:
         slots = _in_this_process.setdefault(server, threading.Semaphore(streams))

@@ -38,6 +38,8 @@ class Revision:
     labels_results = True
     # A question to the user is a kind of result, which the client answers by calling again.
     asks_in_results = True
+    # A client returns to a stream that ends before its result, and expects events with no data.
+    resumes_streams: bool
     # Closing a call's stream cancels it. Earlier clients send `notifications/cancelled` for that.
     disconnect_cancels = True
     # A client of an earlier revision would read a 404 as a dead session.
@@ -52,6 +54,7 @@ class Revision:
     def __init__(self, version: str, lacks: Iterable[str] = ()) -> None:
         self.version = version
         self._lacks = frozenset(lacks)  # Members and types of content that came later.
+        self.resumes_streams = "resuming" not in self._lacks
 
     def trim(self, described: JSONObject) -> JSONObject:
         """A description of a server, tool, prompt or resource, less what this revision lacks."""
@@ -146,18 +149,19 @@ def _moved(schema: Any, root: str) -> Any:
     return moved
 
 
+_SINCE_NOVEMBER = {"extensions", "icons", "mode", "resuming", "websiteUrl"}
 LATEST = Revision("2026-07-28")
 # The last revision without a version header, and so the one for a request that names none.
 UNVERSIONED = HandshakeRevision(
     "2025-03-26",
-    lacks={"extensions", "icons", "mode", "websiteUrl", "title", "outputSchema", "resource_link"},
+    lacks=_SINCE_NOVEMBER | {"title", "outputSchema", "resource_link"},
 )
 REVISIONS = {
     revision.version: revision
     for revision in (
         LATEST,
         HandshakeRevision("2025-11-25", lacks={"extensions"}),
-        HandshakeRevision("2025-06-18", lacks={"extensions", "icons", "mode", "websiteUrl"}),
+        HandshakeRevision("2025-06-18", lacks=_SINCE_NOVEMBER),
         UNVERSIONED,
     )
 }

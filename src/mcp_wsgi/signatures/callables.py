@@ -3,14 +3,22 @@
 `inspect.signature` follows `__wrapped__` straight to the innermost function. It would show a
 `tenant` that a `partial` has fixed, or that a decorator supplies itself, and a client could then
 set it. So the layers are peeled here one at a time, and each can only take parameters away.
+
+Two things show only in the source: what a wrapper puts into its `**kwargs`, and what a module
+imports for type checkers alone. Where the source is not on disk, it says nothing.
 """
 
+import ast
+import contextlib
 import functools
+import importlib
 import inspect
+import sys
+from collections.abc import Iterator
 from inspect import Parameter
 from typing import Any
 
-from .hints import signature
+from .hints import signature, underlying
 
 _VARIADIC = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
 _POSITIONAL = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
@@ -74,3 +82,84 @@ def _own_parameters(wrapper: Any) -> list[Parameter]:
 
 def _first_positional(parameters: list[Parameter], count: int) -> set[str]:
     return {each.name for each in parameters[:count] if each.kind in _POSITIONAL}
+
+
+def supplied_by_wrappers(function: Any) -> set[str]:
+    """The keywords that some wrapper adds to those that it passes on."""
+    if isinstance(function, functools.partial) or inspect.ismethod(function):
+        return supplied_by_wrappers(getattr(function, "__func__", None) or function.func)  # type: ignore[union-attr]
+    if not _is_wrapper(function):
+        return set()
+    found = supplied_by_wrappers(function.__wrapped__)
+    if inspect.isfunction(function):
+        for each in _own_parameters(function):
+            if each.kind is Parameter.VAR_KEYWORD:
+                keys = _keys_added(_syntax(function.__code__), each.name)
+                found |= {name for key in keys if isinstance(name := _value_of(key, function), str)}
+    return found
+
+
+def _keys_added(tree: ast.AST, kwargs: str) -> Iterator[Any]:
+    def is_kwargs(node: ast.AST | None) -> bool:
+        return isinstance(node, ast.Name) and node.id == kwargs
+
+    for node in ast.walk(tree):
+        match node:
+            case ast.Call(ast.Attribute(holder, "setdefault"), [key, *_]) if is_kwargs(holder):
+                yield key
+            case ast.Assign([ast.Subscript(holder, key) as place], value) if is_kwargs(holder):
+                # `kwargs["q"] = kwargs["q"].strip()` only tidies what the caller has sent.
+                if ast.unparse(place) not in ast.unparse(value):
+                    yield key
+            case ast.Call(called, given, keywords):
+                is_update = isinstance(called, ast.Attribute) and is_kwargs(called.value)
+                passes_on = any(each.arg is None and is_kwargs(each.value) for each in keywords)
+                is_copy = ast.unparse(called) == "dict" and any(map(is_kwargs, given))
+                if is_update or is_copy:
+                    yield from (k for each in given for k in getattr(each, "keys", ()))
+                if is_update or is_copy or passes_on:
+                    yield from (ast.Constant(each.arg) for each in keywords)
+            case ast.Dict(keys, values) if any(
+                k is None and is_kwargs(v) for k, v in zip(keys, values, strict=True)
+            ):
+                yield from keys
+            case ast.BinOp(one, ast.BitOr(), other) | ast.AugAssign(one, ast.BitOr(), other):
+                if is_kwargs(one) or is_kwargs(other):
+                    yield from (*getattr(one, "keys", ()), *getattr(other, "keys", ()))
+
+
+def _value_of(node: Any, function: Any) -> Any:
+    """A literal, or a name that the decorator has set, as in `inject("account")`."""
+    if isinstance(node, ast.Name):
+        known = inspect.getclosurevars(function)
+        return {**known.globals, **known.nonlocals}.get(node.id)
+    return node.value if isinstance(node, ast.Constant) else None
+
+
+def names_for_type_checkers(function: Any) -> dict[str, Any]:
+    """What the function's module imports under `if TYPE_CHECKING:`, imported now."""
+    module, names = inspect.getmodule(underlying(function)), {}
+    blocks = [each for each in ast.walk(_syntax(module)) if isinstance(each, ast.If)]
+    for node in (n for b in blocks if "TYPE_CHECKING" in ast.unparse(b.test) for n in b.body):
+        for alias in getattr(node, "names", ()):
+            with contextlib.suppress(ImportError, AttributeError):  # It may exist only as a stub.
+                names[alias.asname or alias.name.partition(".")[0]] = _imported(node, alias, module)
+    return names
+
+
+def _imported(node: Any, alias: ast.alias, module: Any) -> Any:
+    if isinstance(node, ast.Import):
+        whole = importlib.import_module(alias.name)
+        return whole if alias.asname else sys.modules[alias.name.partition(".")[0]]
+    source = importlib.import_module("." * node.level + (node.module or ""), module.__package__)
+    if not hasattr(source, alias.name):
+        importlib.import_module(f"{source.__name__}.{alias.name}")
+    return getattr(source, alias.name)
+
+
+def _syntax(code_or_module: Any) -> ast.AST:
+    try:
+        source = inspect.getsource(code_or_module)
+        return ast.parse(f"if True:\n{source}" if source[:1].isspace() else source)
+    except (OSError, TypeError, SyntaxError):
+        return ast.Module([], [])

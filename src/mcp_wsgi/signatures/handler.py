@@ -17,7 +17,7 @@ from ..foreign import MCP_PACKAGES, inherits
 from ..jsonschema import Validator
 from ..protocol import ConfigurationError, clone
 from . import hints
-from .callables import open_parameters
+from .callables import open_parameters, supplied_by_wrappers
 from .docstrings import parse_docstring
 from .hints import NO_DEFAULT, Field
 from .loaders import Slot, record_loader, slots_loader
@@ -67,6 +67,15 @@ class Handler:
                 self.context_names.append(name)
             else:
                 self.parameters.append(parameter)
+        published = {each.name for each in self.parameters}
+        for name in sorted(supplied_by_wrappers(self.function)):
+            self._fixed |= {name} - published  # So that open arguments cannot hold it either.
+            if name in published:
+                raise Unsupported(
+                    f"a decorator supplies {name!r} through **kwargs, and a caller could send "
+                    "another. Fix it with functools.partial, or give the wrapper a __signature__ "
+                    "without it"
+                )
 
     def _is_context(self, parameter: inspect.Parameter, context_class: type) -> bool:
         """Ours, the SDK's or fastmcp's. A name that is imported only for type checkers counts."""
@@ -86,8 +95,8 @@ class Handler:
         except ConfigurationError as error:
             raise ConfigurationError(f"{self._label}: {error}") from None
 
-    def return_hint(self) -> Any:
-        return hints.resolve(self._returns, self.function)
+    def return_hint(self, more_names: Mapping[str, Any] | None = None) -> Any:
+        return hints.resolve(self._returns, self.function, more_names)
 
     def generated_input(self, shapes: Shapes, unannotated: Any = NO_DEFAULT) -> Shape:
         """The input, from the annotations. `unannotated` is the type of a parameter with none."""

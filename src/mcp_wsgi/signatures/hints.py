@@ -10,7 +10,7 @@ import functools
 import inspect
 import sys
 import typing
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
@@ -54,13 +54,15 @@ def underlying(function: Any) -> Any:
     return underlying(function.__call__)
 
 
-def resolve(annotation: Any, function: Any) -> Any:
+def resolve(annotation: Any, function: Any, more_names: Mapping[str, Any] | None = None) -> Any:
     """One annotation of a function, as an object."""
     written = underlying(function)
     holder = SimpleNamespace(__annotations__={"hint": annotation})
     type_params = {param.__name__: param for param in getattr(written, "__type_params__", ())}
     module = getattr(inspect.getmodule(written), "__dict__", {})  # A class has no globals.
-    return _hints(holder, getattr(written, "__globals__", module), type_params)["hint"]
+    return _hints(
+        holder, getattr(written, "__globals__", module), {**(more_names or {}), **type_params}
+    )["hint"]
 
 
 def returned_by(function: Callable[..., Any]) -> Any:

@@ -7,13 +7,14 @@ field that its type does not declare, whether or not it publishes a schema.
 import contextlib
 import typing
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Annotated, Any, get_args, get_origin
 
 from ..encoding import Encoder
 from ..jsonschema import NoneType, Validator, published
-from ..protocol import JSONObject, WrongShape, clone
+from ..protocol import ConfigurationError, JSONObject, WrongShape, clone
 from . import hints
+from .callables import names_for_type_checkers
 from .handler import Handler
 from .shape import ANYTHING, Unsupported, written_schema
 from .types import Shapes, promises_content
@@ -24,16 +25,43 @@ class Returns:
 
     def __init__(self, handler: Handler, encoder: Encoder, written: Any = None) -> None:
         self._handler, self._encoder = handler, encoder
+        self._written = None if written is None else written_schema(written, "output_schema")
+        # `dict[str, Any]` is the commonest annotation, and leaves nothing to check in a dict.
+        self.takes_any_dict = self._is_resolved = False
+        with contextlib.suppress(Unsupported):
+            self._hold_to(handler.return_hint())
+
+    def _hold_to(self, hint: Any) -> None:
         try:
-            declared = Shapes(encoder, output=True, unpublished=True).of(handler.return_hint())
+            declared = Shapes(self._encoder, output=True, unpublished=True).of(hint)
         except Unsupported:
+            if self._written is None:
+                raise
             declared = ANYTHING
         self._narrow = declared.narrow
-        self._written = None if written is None else written_schema(written, "output_schema")
-        schema = declared.schema if written is None else self._written
-        self._validator = Validator(schema)
-        # `dict[str, Any]` is the commonest annotation, and leaves nothing to check in a dict.
+        self._validator = Validator(declared.schema if self._written is None else self._written)
         self.takes_any_dict = self._narrow is None and not self._validator.root.tests[dict]
+        self._is_resolved = True
+
+    def _resolve_late(self, value: Any) -> None:
+        """The annotation names something that is imported under `TYPE_CHECKING`, or defined later.
+
+        By the first call every module has been loaded, so it can be imported now. If even that
+        fails, nobody knows which fields may be sent, and so none may.
+        """
+        try:
+            self._hold_to(
+                self._handler.return_hint(names_for_type_checkers(self._handler.function))
+            )
+        except Unsupported as error:
+            if self._written is not None:
+                return self._hold_to(Any)
+            if _has_fields(self._encoder.plain(value)):
+                raise ConfigurationError(
+                    f"The result of {self._handler.name} is unsafe to send: {error}."
+                ) from None
+            self._narrow, self._validator = None, Validator({})
+        return None
 
     def checked(self, value: Any, is_published: bool = False) -> Any:
         """The value as plain JSON with only its declared fields, once it has passed the schema.
@@ -57,6 +85,9 @@ class Returns:
 
     def narrowed(self, value: Any) -> Any:
         """`checked` without the check, for data that the handler has itself put into a result."""
+        if not self._is_resolved:
+            value = list(value) if isinstance(value, Iterator) else value
+            self._resolve_late(value)
         return self._encoder.plain(value if self._narrow is None else self._narrow(value))
 
     def may_be_bytes(self) -> bool:
@@ -99,3 +130,7 @@ def _is_text(hint: Any) -> bool:
     return hint is NoneType or (
         isinstance(hint, type) and issubclass(hint, str) and not hasattr(hint, "__members__")
     )
+
+
+def _has_fields(plain: Any) -> bool:
+    return type(plain) is dict or (type(plain) is list and any(map(_has_fields, plain)))

@@ -3,10 +3,14 @@
 `add` is atomic: of two workers that add 1 to a new key, exactly one sees the count 1.
 """
 
+import os
 import threading
 import time
 from collections import OrderedDict
 from typing import Protocol
+
+from ..protocol import JSONObject
+from .records import Documents, TaskStore
 
 
 class CounterStore(Protocol):
@@ -38,3 +42,23 @@ class MemoryCounters:
             if len(self._counts) > self._max_keys:
                 self._counts.popitem(last=False)
         return count + amount, expires - now
+
+
+class StoredCounters:
+    """Counts in the shared store, for a server that has been given no `counters`."""
+
+    def __init__(self, store: TaskStore) -> None:
+        self._counts = Documents(store, "count", lambda count: count["expires"] - time.time() + 1)
+
+    def add(self, key: str, amount: int, ttl: float) -> tuple[int, float]:
+        import hashlib
+
+        def add(count: JSONObject) -> tuple[int, float]:
+            now = time.time()
+            if count.get("expires", now) <= now:
+                # The nonce keeps two workers' first writes apart, even on a coarse clock.
+                count.update(count=0, expires=now + ttl, nonce=os.urandom(8).hex())
+            count["count"] += amount
+            return count["count"], count["expires"] - now
+
+        return self._counts.change(hashlib.sha256(key.encode()).hexdigest()[:40], add)

@@ -111,3 +111,25 @@ class Documents(NamedTuple):
             message = f"A {self.kind} is stored in format {stored['format']}. Upgrade mcp-wsgi."
             raise ProtocolError(INTERNAL_ERROR, message)
         return dict(stored["document"])
+
+
+def unshared(store: TaskStore) -> str:
+    """A sentence to add when something is not found in a store that other machines cannot see."""
+    if not hasattr(store, "is_local_file"):
+        return ""
+    return (
+        " Or it began on another machine: this server's store is a local file, and is not shared. "
+        "Several machines need Server(store=...) with a database or Redis."
+    )
+
+
+def keep_trying(write: Callable[[], T], seconds: float) -> T:
+    """For a write that nobody will repeat. It outlasts an outage of so many seconds."""
+    deadline, pause = time.monotonic() + seconds, 0.05
+    while True:
+        try:
+            return write()
+        except Exception:
+            if time.monotonic() > deadline:
+                raise
+        time.sleep(pause := min(2 * pause, 1))

@@ -49,6 +49,8 @@ class SQLiteCounters:
 class SQLiteTaskStore:
     """Tasks in a file on a local disk. Expired ones are deleted whenever a new one arrives."""
 
+    is_local_file = True
+
     def __init__(self, path: str | os.PathLike[str]) -> None:
         setup = """
             CREATE TABLE IF NOT EXISTS mcp_wsgi_tasks

@@ -38,7 +38,7 @@ class HTTPError(ProtocolError):
 
 
 class Direct:
-    """Straight to a `Server`. As over HTTP, there is a session only if that has a secret."""
+    """Straight to a `Server`. As over HTTP, that needs a secret to ask an older client."""
 
     def __init__(
         self, server: Server, identity: Identity | None, version: str, notify: Notify
@@ -50,7 +50,10 @@ class Direct:
             notify,
         )
         has_secret = server.engine.settings.signer is not None
-        self._session = ConnectedSession(server.engine) if has_secret else None
+        self._session = None
+        if has_secret or server.engine.needs_handshake:
+            self._session = ConnectedSession(server.engine)
+            self._session.has_streams = has_secret
 
     def send(self, message: JSONObject, headers: Mapping[str, str]) -> list[Any]:
         channel, (copy, size) = self._channel(), reread(message)
@@ -92,7 +95,8 @@ class OverWSGI:
             fields = [line.partition(b": ") for line in content.split(b"\n")]
             for name, _, value in fields:
                 self._event_id = value.decode() if name == b"id" else self._event_id
-            return [json.loads(value) for name, _, value in fields if name == b"data" and value]
+            data = [value for name, _, value in fields if name == b"data" and value]
+            return list(filter(None, map(json.loads, data)))
         if status == 202:
             return []
         reply: JSONObject = json.loads(content) if "json" in media_type or status == 200 else {}

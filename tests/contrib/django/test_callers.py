@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pytest
 from django.test import Client as Browser
+from django.test import modify_settings
 
 from mcp_wsgi import ConfigurationError, Context, Identity, Server, WSGIApp
 from mcp_wsgi.contrib.django import has_perms, identity_for, install
@@ -39,10 +40,37 @@ def test_request_user_is_the_caller_and_never_the_cookies(server, token, expecte
     browser = Browser()
     browser.force_login(User.objects.create_superuser("root"))
     sessions = list(Session.objects.values())
-    headers = {name: value for name, value in headers_for(call("who"), token).items() if value}
-    response = browser.post("/mcp", call("who"), "application/json", headers=headers)
+    response = from_a_browser(browser, "who", token)
     assert response.json()["result"]["structuredContent"] == [expected, expected]
     assert list(Session.objects.values()) == sessions and not response.cookies
+
+
+def from_a_browser(browser, tool, token):
+    headers = {name: value for name, value in headers_for(call(tool), token).items() if value}
+    return browser.post("/mcp", call(tool), "application/json", headers=headers)
+
+
+def choose_team(get_response):
+    def middleware(request):
+        request.team = request.user.username
+        return get_response(request)
+
+    return middleware
+
+
+def test_a_tool_does_not_run_in_the_team_of_another_users_cookie(server):
+    @server.tool
+    def team(ctx: Context) -> str:
+        return ctx.request.team
+
+    users = {name: user_with(name) for name in ("ann", "bob")}
+    with modify_settings(MIDDLEWARE={"append": f"{__name__}.choose_team"}):
+        in_django(WSGIApp(server, authenticator=lambda token: identity_for(users[token])))
+        (browser := Browser()).force_login(users["ann"])
+        assert (
+            from_a_browser(browser, "team", "ann").json()["result"]["content"][0]["text"] == "ann"
+        )
+        assert "cookie" in from_a_browser(browser, "team", "bob").json()["error"]["message"]
 
 
 def test_a_tool_can_need_a_scope_and_a_permission(server):

@@ -3,9 +3,17 @@
 import asyncio
 import contextlib
 import threading
+from inspect import ismethod
 
 import pytest
-from django.db import DatabaseError, IntegrityError, connection, connections, transaction
+from django.db import (
+    DatabaseError,
+    IntegrityError,
+    OperationalError,
+    connection,
+    connections,
+    transaction,
+)
 
 from mcp_wsgi import ToolError
 from mcp_wsgi.contrib.django import install
@@ -112,7 +120,9 @@ def test_queries_on_helper_threads_join_the_transaction(server, client, succeeds
             raise ToolError(f"{await Group.objects.acount()} so far.")
 
     assert client.call_tool("write").text == ("" if succeeds else "5 so far.")
-    assert Group.objects.count() == 5 * succeeds and connection.execute_wrappers == []
+    assert Group.objects.count() == 5 * succeeds and not any(
+        map(ismethod, connection.execute_wrappers)
+    )
 
 
 def test_a_helper_thread_that_outlives_its_call_cannot_write(server, client):
@@ -142,3 +152,17 @@ def test_reading_an_empty_relation_is_a_bug_and_not_a_missing_row(server, client
     server.tool(lambda: Permission().content_type, name="read")
     assert "incident" in client.call_tool("read").text
     assert "RelatedObjectDoesNotExist" in caplog.text
+
+
+def test_a_commit_whose_connection_is_lost_is_not_called_undone(server, client, monkeypatch):
+    def lose_the_reply():
+        monkeypatch.undo()
+        connection.commit()
+        raise OperationalError("server closed the connection unexpectedly")
+
+    @server.tool
+    def write() -> None:
+        Group.objects.create(name="written")
+        monkeypatch.setattr(connection, "commit", lose_the_reply)
+
+    assert "may have been saved" in client.call_tool("write").text and Group.objects.exists()

@@ -5,8 +5,9 @@ import contextlib
 import pytest
 from flask_login import LoginManager, UserMixin, current_user, login_user
 from flask_sqlalchemy import SQLAlchemy
-from sqlalchemy import text
+from sqlalchemy import create_engine, text
 from sqlalchemy.exc import DBAPIError
+from sqlalchemy.orm import scoped_session, sessionmaker
 
 from mcp_wsgi import Identity, Server, WSGIApp
 from mcp_wsgi.contrib.sqlalchemy import SessionTransactions
@@ -73,3 +74,49 @@ def test_a_caught_query_on_postgresql_is_no_success(server, postgres, is_guarded
     with site.app_context():
         assert succeeded == is_guarded == db.session.scalar(text("SELECT count(*) FROM notes"))
         db.engine.dispose()
+
+
+def test_a_tool_does_not_run_in_the_team_of_another_users_cookie(site):
+    site.before_request(lambda: current_user.get_id() and None)
+    (browser := site.test_client()).get("/login")
+    headers = {name: value for name, value in headers_for(call("who"), "ann").items() if value}
+    assert (
+        "cookie" in browser.post("/mcp", json=call("who"), headers=headers).json["error"]["message"]
+    )
+
+
+def test_a_failed_call_rolls_back_where_the_site_commits_after_each_request(server, tmp_path):
+    site, db = in_flask(WSGIApp(server)), SQLAlchemy()
+    site.config["SQLALCHEMY_DATABASE_URI"] = f"sqlite:///{tmp_path}/db"
+    db.init_app(site)
+    site.after_request(lambda response: db.session.commit() or response)
+    with site.app_context():
+        db.session.execute(text("CREATE TABLE notes (id int)"))
+
+    @server.tool
+    def write(number: int):
+        db.session.execute(text("INSERT INTO notes VALUES (:n)"), {"n": number})
+        return ({"error": "No such note"}, 404) if number == 2 else 1 / number
+
+    told = [Client(site).call_tool("write", number=number) for number in range(3)]
+    assert [each.is_error for each in told] == [True, False, True] and "No such note" in told[
+        2
+    ].text
+    with site.app_context():
+        assert list(db.session.scalars(text("SELECT id FROM notes"))) == [1]
+
+
+def test_a_coroutine_on_a_plain_scoped_session_is_no_false_success(server, client, tmp_path):
+    session = scoped_session(sessionmaker(create_engine(f"sqlite:///{tmp_path}/db")))
+    session.execute(text("CREATE TABLE notes (id int)"))
+    server.integrate(SessionTransactions(session))
+
+    @server.tool
+    async def sell() -> str:
+        with contextlib.suppress(Exception):
+            session.execute(text("INSERT INTO notes VALUES (1)"))
+        return "sold"
+
+    assert client.call_tool("sell").is_error and not session.scalar(
+        text("SELECT count(*) FROM notes")
+    )

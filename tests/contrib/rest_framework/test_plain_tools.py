@@ -79,14 +79,14 @@ class NeedsAFile(forms.Form):
     scan = forms.FileField()
 
 
-class NeedsAUser(forms.Form):
-    def __init__(self, user):
+class NeedsAShop(forms.Form):
+    def __init__(self, shop):
         pass
 
 
 @pytest.mark.parametrize(
     ("form", "told"),
-    [(NeedsAFile, "cannot carry"), (NeedsAUser, "no arguments"), (Contact, "install")],
+    [(NeedsAFile, "cannot carry"), (NeedsAShop, "no arguments"), (Contact, "install")],
 )
 def test_a_form_that_cannot_work_is_refused(server, form, told):
     def tool(given: form) -> None: ...

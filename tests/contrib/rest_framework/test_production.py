@@ -136,7 +136,7 @@ def test_system_checks_catch_the_usual_mistakes(server, route):
     include_viewset(careless, QueueViewSet, actions={"destroy": {"confirm": True}})
     unrouted = Server("unrouted", "1", secret=SECRET, approval_url="https://desk.example/approve")
     route(WSGIApp(careless, rate_limit=RateLimit(9)), WSGIApp(unrouted, authenticator=Identity))
-    assert sorted(problems()) == [f"mcp_wsgi.W00{number}" for number in (1, 2, 4)]
+    assert sorted(problems()) == [f"mcp_wsgi.W00{number}" for number in (1, 4)]
 
 
 def test_the_toolkits_well_known_route_is_found_to_shadow_ours(server, route, caplog):

@@ -7,9 +7,13 @@ from django.contrib.auth.models import Permission, User
 from django.utils import timezone
 from oauth2_provider.contrib.rest_framework import OAuth2Authentication
 from oauth2_provider.models import AccessToken, Application
+from oauth2_provider.oauth2_validators import OAuth2Validator
 from rest_framework import authentication, exceptions
 from rest_framework.authtoken.models import Token
-from rest_framework_simplejwt.authentication import JWTAuthentication
+from rest_framework_simplejwt.authentication import (
+    JWTAuthentication,
+    JWTStatelessUserAuthentication,
+)
 from rest_framework_simplejwt.tokens import RefreshToken
 
 from mcp_wsgi import ConfigurationError, Context, TokenIntrospection, WSGIApp
@@ -135,12 +139,13 @@ def test_an_oauth_token_must_be_unexpired_and_for_this_resource(ann, wrong):
     assert (lenient(token) is not None) == (wrong == {"resource": []})
 
 
-def test_an_oauth_token_names_its_user_or_else_its_client(ann):
+def test_an_oauth_token_needs_a_user_unless_clients_are_allowed(ann):
     check = oauth_toolkit.authenticator(resource=RESOURCE)
     robot = Application.objects.create(client_id="robot", authorization_grant_type="password")
     person = check(oauth_token(ann, "a", scope="read *", application=robot))
     assert (person.user, person.scopes) == (ann, {"read"})
-    assert check(oauth_token(None, "b", application=robot)).id == "robot"
+    assert check(oauth_token(None, "b", application=robot)) is None
+    assert oauth_toolkit.authenticator(resource=RESOURCE, allow_clients=True)("b").id == "robot"
     User.objects.update(is_active=False)
     assert check("a") is None and check("unknown") is None
 
@@ -153,3 +158,43 @@ def test_the_toolkits_own_introspection_tells_one_clients_users_apart(
     check = TokenIntrospection(f"{live_server.url}/introspect/", audience=RESOURCE, **secret)
     tokens = [oauth_token(User.objects.create_user(n), n + "!", application=shop) for n in "ab"]
     assert [check(token).id for token in tokens] == ["a", "b"]
+
+
+@pytest.mark.parametrize("has_local_twin", [False, True])
+def test_a_stateless_user_is_the_same_caller_in_a_task(server, db, has_local_twin):
+    @server.tool(task=True)
+    def who(ctx: Context) -> list:
+        return [type(ctx.identity.user).__name__, ctx.identity.user.is_superuser, ctx.identity.id]
+
+    token = str(RefreshToken.for_user(User.objects.create_superuser("root", id=1)).access_token)
+    if not has_local_twin:
+        User.objects.all().delete()
+    app = WSGIApp(server, authenticator=authenticator(JWTStatelessUserAuthentication))
+    for tasks in False, True:
+        told = Client(app, token=token, tasks=tasks).call_tool("who")
+        assert told.structured == ["TokenUser", False, "1"]
+
+
+class RefusesBob(OAuth2Validator):
+    def validate_bearer_token(self, token, scopes, request):
+        is_valid = super().validate_bearer_token(token, scopes, request)
+        return is_valid and request.user.username != "bob"
+
+
+def test_the_sites_validator_decides(server, ann, settings):
+    validator = {"OAUTH2_VALIDATOR_CLASS": f"{__name__}.RefusesBob"}
+    settings.OAUTH2_PROVIDER = settings.OAUTH2_PROVIDER | validator
+    app = WSGIApp(server, authenticator=oauth_toolkit.authenticator(resource=RESOURCE))
+    tokens = oauth_token(ann, "a"), oauth_token(User.objects.create_user("bob"), "b")
+    assert [status(app, token) for token in tokens] == [200, 401]
+
+
+def test_an_application_is_asked_with_a_request(server, ann, monkeypatch):
+    monkeypatch.setattr(
+        Application, "is_usable", lambda _, request: "HTTP_X_NO" not in request.headers
+    )
+    token = oauth_token(ann, application=Application.objects.create())
+    app = WSGIApp(server, authenticator=oauth_toolkit.authenticator(resource=RESOURCE))
+    assert status(app, token) == 200
+    with pytest.raises(HTTPError, match="401"):
+        Client(app, token=token, headers={"X-No": "1"}).list_tools()

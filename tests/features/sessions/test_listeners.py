@@ -11,6 +11,7 @@ from mcp_wsgi import ConfigurationError, Context, Identity, RateLimit, Server, W
 from mcp_wsgi.stdio import Connection
 from mcp_wsgi.subscriptions import Subscriptions
 from mcp_wsgi.tasks import SQLiteTaskStore, Tasks
+from mcp_wsgi.testing import Client
 from tests.support.messages import OLDER, SECRET, error, request, result
 from tests.support.older import OlderClient, last_event
 from tests.support.processes import eventually
@@ -198,3 +199,36 @@ def test_over_stdio(server, announce, is_older):
         lines.put(b"")
         thread.join(10)
     assert (b"subscriptionId" in sink.getvalue()) != is_older
+
+
+@pytest.mark.parametrize("as_task", [False, True])
+def test_what_a_tenants_caller_announces_stays_in_the_tenant(server, as_task):
+    server.resource("stock://mugs", name="mugs")(lambda: "3")
+    server.tool(lambda: server.announce("stock://mugs"), name="sell", task=True)
+    app = WSGIApp(server, authenticator=lambda token: Identity("ann", tenant=token))
+    first = {tenant: listen(app, listen_to("stock://mugs"), tenant) for tenant in ("one", "two")}
+    assert not Client(app, token="one", tasks=as_task).call_tool("sell").is_error
+    assert [len(heard(visit(app, first[tenant], tenant))) for tenant in first] == [1, 0]
+
+
+def test_a_change_is_heard_later_if_its_handler_crashed(server, announce):
+    backend = ["up"]
+    server.resource("stock://mugs", name="mugs")(lambda: backend[0])
+    app = WSGIApp(server, authenticator=Identity)
+    first = listen(app, listen_to("stock://mugs"))
+    announce("stock://mugs")
+    backend.clear()
+    assert heard(second := visit(app, first)) == []
+    backend.append("up")
+    assert len(heard(third := visit(app, second))) == 1 and heard(visit(app, third)) == []
+
+
+def test_no_empty_event_goes_to_a_client_before_2025_11_25(server):
+    ann = OlderClient(WSGIApp(server, authenticator=Identity), "ann", "2025-06-18")
+    ann.request("resources/subscribe", uri=ANNS)
+    assert b"id: " in (body := ann.get().body) and b"data: \n" not in body
+
+
+def test_too_short_an_interval_is_told_the_least():
+    with pytest.raises(ConfigurationError, match=r"0\.01"):
+        Subscriptions(interval=0.001)

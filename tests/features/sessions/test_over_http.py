@@ -10,6 +10,7 @@ from mcp_wsgi.tasks import SQLiteTaskStore, Tasks
 from mcp_wsgi.testing import Client
 from tests.support.messages import OLDER, OLDEST, SECRET
 from tests.support.older import OlderClient
+from tests.support.processes import eventually
 from tests.support.transactions import record_transactions
 
 ROOTS = {"method": "roots/list"}
@@ -185,3 +186,23 @@ def test_a_cancellation_reaches_a_running_call_from_another_request(server, app)
 
     ann, endings = OlderClient(app, "ann"), record_transactions(server)
     assert (ann.call("slow").json["error"]["code"], endings) == (-32800, ["rollback"])
+
+
+def test_a_result_in_hand_is_delivered_although_the_store_is_away(server, app, monkeypatch):
+    def away(*_):
+        raise OSError("The store is away.")
+
+    @server.tool
+    def pay(ctx: Context) -> str:
+        ctx.confirm("Pay?")
+        monkeypatch.setattr(server.store, "put", away)
+        monkeypatch.setattr(server.store, "get", away)
+        return "paid"
+
+    ann = OlderClient(app, "ann")
+    ann.answer(question := ann.ask("pay"))
+    assert ann.resume(question).text == "paid"
+    monkeypatch.undo()  # And again, for a client that missed it.
+    assert (
+        eventually(lambda: ann.resume(question).message)["result"]["content"][0]["text"] == "paid"
+    )

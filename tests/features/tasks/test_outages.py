@@ -155,3 +155,13 @@ def test_a_url_question_in_ask_all_cannot_be_answered_unprompted(server):
     assert (
         Client(server, answer=bool).request("tools/call", forged)["resultType"] == "input_required"
     )
+
+
+def test_every_redis_key_starts_with_the_whole_prefix(redis_url):
+    with redis.from_url(redis_url) as admin:
+        admin.execute_command("ACL SETUSER shop on >word ~shop:mcp:* +@all")
+    with redis.from_url(redis_url, username="shop", password="word") as limited:
+        assert RedisCounters(limited, prefix="shop:mcp:").add("k", 1, 60)[0] == 1
+        assert RedisTaskStore(limited, prefix="shop:mcp:").put("k", "a", None, 60)
+        slots = {redis.crc.key_slot(key) for key in limited.keys("shop:mcp:*k*")}
+    assert len(slots) <= 2  # A key and its receipt are in one slot of a cluster.

@@ -4,12 +4,14 @@ from collections.abc import Callable
 from typing import Any
 
 from django import urls
+from django.conf import settings
 from django.http import HttpRequest, HttpResponse, HttpResponseNotAllowed
 from django.template import Context, Engine, TemplateDoesNotExist, loader
 
 from ... import Identity, Server
 from ...http import approval_page
 from ...http.approval_page import TEMPLATE_FOLDER, TEMPLATE_NAME
+from .users import set_user
 
 
 def approval_urls(
@@ -29,7 +31,7 @@ def approval_urls(
     def view(request: HttpRequest, key: str) -> HttpResponse:
         if request.method not in ("GET", "HEAD", "POST"):
             return HttpResponseNotAllowed(["GET", "POST"])
-        visitor = request.user if identify is None else identify(request)
+        visitor = _visitor(request, identify)
         if visitor is None or getattr(visitor, "is_anonymous", False):
             from django.contrib.auth.views import redirect_to_login
 
@@ -37,11 +39,38 @@ def approval_urls(
         form = request.POST if request.method == "POST" else None
         status, context = approval_page.show(server, key, visitor, form)
         html = _render(request, context)
-        return HttpResponse(html, status=status, headers=approval_page.HEADERS)
+        return _PageResponse(html, status=status, headers=approval_page.HEADERS)
 
     # The form has a CSRF token of its own, which is tied to the one approval.
     vars(view).update(csrf_exempt=True, mcp_approvals_of=server)
+    vars(view).update(_non_atomic_requests=set(settings.DATABASES))
     return [urls.path(f"{route}/<str:key>".lstrip("/"), view)]
+
+
+def _visitor(request: HttpRequest, identify: Any) -> Any:
+    """Only a session counts. Middleware may have set `request.user` from the assistant's token."""
+    if hasattr(request, "session") and hasattr(request, "user"):
+        from django.contrib.auth import get_user
+
+        set_user(request, get_user(request) if request.COOKIES else None)
+    if identify is None:
+        return request.user if hasattr(request, "session") else None
+    return None if approval_page.has_token(request.META) else identify(request)
+
+
+class _PageResponse(HttpResponse):
+    """Adds the page's security policy last. Middleware adds the site's only if it finds none."""
+
+    def items(self) -> Any:
+        self._add_policy()
+        return super().items()
+
+    def close(self) -> None:
+        self._add_policy()  # Django's test client never asks for the items.
+        super().close()
+
+    def _add_policy(self) -> None:
+        self[approval_page.POLICY_HEADER] = approval_page.with_our_policy(self.headers)
 
 
 def _render(request: HttpRequest, context: dict[str, Any]) -> str:

@@ -17,15 +17,16 @@ def check_endpoints(**_: Any) -> list[CheckMessage]:
 
 def _check(app: WSGIApp, path: str) -> Iterator[CheckMessage]:
     server, tools = app.server, app.server.describe_tools()
-    if app.authenticator is None:
-        hint = "Give WSGIApp(server, authenticator=...)."
-        yield Warning("Anyone can call this MCP endpoint.", hint, path, "mcp_wsgi.W001")
+    if app.authenticator is None and not app.public:
+        hint = "Give WSGIApp(server, authenticator=...), or public=True to let anyone call."
+        text = "This MCP endpoint has no authenticator, so it serves only its own machine."
+        yield Warning(text, hint, path, "mcp_wsgi.W001")
     limits = filter(None, [app.rate_limit, *(tool.get("rate_limit") for tool in tools)])
-    stores = [limit.store or server.counters or MemoryCounters() for limit in limits]
+    stores = [limit.store or server.counters for limit in limits]
     may_have_workers = not settings.DEBUG or os.environ.get("WEB_CONCURRENCY", "1") != "1"
-    if may_have_workers and any(isinstance(s, MemoryCounters) for s in [*stores, server.counters]):
+    if may_have_workers and any(isinstance(s, MemoryCounters) for s in stores):
         text = "Counts are kept in memory, so each worker allows the whole of a rate limit."
-        yield Warning(text, "Give Server(counters=DatabaseCounters()).", path, "mcp_wsgi.W002")
+        yield Warning(text, "Leave out MemoryCounters.", path, "mcp_wsgi.W002")
     pages = [getattr(route.pattern.callback, "mcp_approvals_of", None) for route in all_routes()]
     if server.engine.settings.approval_url is not None and server not in pages:
         hint = "Add approval_urls(server) to the URLconf."

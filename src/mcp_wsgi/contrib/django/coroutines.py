@@ -17,7 +17,7 @@ from django.db import connections, transaction
 
 from ...engine.event_loop import in_helper_threads, shared_loop
 from ...engine.threads import handing_back_to
-from .transactions import open_transactions
+from .transactions import open_transactions, real
 
 
 def run(coroutine: Coroutine[Any, Any, Any]) -> Any:
@@ -37,17 +37,25 @@ def run(coroutine: Coroutine[Any, Any, Any]) -> Any:
 
 @contextmanager
 def _on_the_shared_loop() -> Iterator[None]:
-    """asgiref starts a new loop for each call, unless it is told of one, as an ASGI server does."""
+    """asgiref starts a new loop for each call, unless it is told of one.
+
+    Under ASGI it has been told of the server's, and that will not do. Tasks could not share it, its
+    helper threads are not ours, and it cancels the handler when the client's connection drops.
+    """
     known = SyncToAsync.threadlocal
-    loop = getattr(known, "main_event_loop", None)
-    if loop is not None and loop.is_running() and known.main_event_loop_pid == os.getpid():
-        yield
-        return
-    known.main_event_loop, known.main_event_loop_pid = shared_loop(), os.getpid()
+    ours = {
+        "main_event_loop": shared_loop(),
+        "main_event_loop_pid": os.getpid(),
+        "task_context": None,
+    }
+    before = {name: getattr(known, name, None) for name in ours}
+    for name, value in ours.items():
+        setattr(known, name, value)
     try:
         yield
     finally:
-        known.main_event_loop = None
+        for name, value in before.items():
+            setattr(known, name, value)
 
 
 class _Loan:
@@ -58,7 +66,8 @@ class _Loan:
     """
 
     def __init__(self) -> None:
-        self._connections = [connections[alias] for alias in open_transactions()]
+        self._lent = [connections[alias] for alias in open_transactions()]
+        self._connections = list(map(real, self._lent))
         self._turn = threading.Lock()
         self._helpers: dict[int, bool] = {}  # By thread: whether it is that helper's turn.
         self._has_ended = False
@@ -78,8 +87,8 @@ class _Loan:
     def borrow(self) -> Iterator[None]:
         thread = threading.get_ident()
         with ExitStack() as stack:
-            for connection in [] if self._has_ended else self._connections:
-                connections[connection.alias] = connection
+            for lent in [] if self._has_ended else self._lent:
+                connections[lent.alias], connection = lent, real(lent)
                 stack.callback(connections.__delitem__, connection.alias)
                 connection.inc_thread_sharing()
                 stack.callback(connection.dec_thread_sharing)

@@ -1,10 +1,12 @@
 """Keeps what a caller signed in with, for the permissions that read `request.auth`.
 
 The object itself rides on the identity's claims, where it is neither stored nor printed. A task is
-stored with only the claims, which hold enough to find the object again and nothing secret. If it
-cannot be found, the call fails, since a permission might read its absence as "unrestricted".
+stored with only the claims, which hold enough to find that very object again and nothing secret. If
+it cannot be found, the task does not run: a permission might read its absence as "unrestricted".
 """
 
+from dataclasses import replace
+from functools import cache
 from typing import Any
 
 from django.apps import apps
@@ -12,6 +14,7 @@ from django.db import models
 from django.utils.module_loading import import_string
 
 from ... import Identity, ToolError
+from ...access import digest
 from ...protocol import JSONObject
 
 _CLAIM = "mcp_wsgi_credential"
@@ -34,20 +37,38 @@ def checked_by(identity: Identity) -> str | None:
 
 
 def credential_of(identity: Identity) -> Any:
-    if isinstance(identity.claims, Claims):
-        return identity.claims.credential
+    return identity.claims.credential if isinstance(identity.claims, Claims) else None
+
+
+def with_credential(identity: Identity) -> Identity:
+    """A task's caller, with what it signed in with loaded again."""
     trace, found = _trace(identity), None
-    if not trace or "none" in trace:
-        return None
+    if not trace:
+        return identity
     if "payload" in trace:
         found = import_string(trace["class"])()
         found.payload = trace["payload"]
     elif "model" in trace:
-        which = {"pk": trace["key"]} if "key" in trace else {"user": identity.user}
-        found = apps.get_model(trace["model"])._default_manager.filter(**which).first()
-    if found is None:
+        found = _row(trace, identity.user)
+    if found is None and "none" not in trace:
         raise ToolError("The sign-in that started this task can no longer be checked.")
-    return found
+    claims = Claims(trace["checked_by"], found)
+    claims.update(identity.claims)
+    return replace(identity, claims=claims)
+
+
+def _row(trace: JSONObject, user: Any) -> Any:
+    rows = apps.get_model(trace["model"])._default_manager
+    if "key" in trace:
+        return rows.filter(pk=trace["key"]).first()
+    # The first releases stored no digest. Their task can run only if there is no doubt.
+    rows = rows.filter(**trace.get("links", {"user": user}))
+    keys = [
+        k
+        for k in rows.values_list("pk", flat=True)
+        if trace.get("digest") in (None, digest(str(k)))
+    ]
+    return rows.filter(pk=keys[0]).first() if len(keys) == 1 else None
 
 
 def _trace(identity: Identity) -> JSONObject:
@@ -56,9 +77,50 @@ def _trace(identity: Identity) -> JSONObject:
 
 
 def _trace_of(credential: Any) -> JSONObject:
-    if isinstance(credential, models.Model):  # A key that is no number may be the token itself.
-        key = {"key": credential.pk} if type(credential.pk) is int else {}
-        return {"model": credential._meta.label, **key}
+    if isinstance(credential, models.Model):
+        options, key = credential._meta, credential.pk
+        if type(key) is int:
+            return {"model": options.label, "key": key}
+        # Any other key may be the token itself. Its user and application narrow the search for it.
+        related = [each.attname for each in options.concrete_fields if each.is_relation]
+        values = {name: getattr(credential, name) for name in related}
+        links = {name: str(value) for name, value in values.items() if value not in (None, key)}
+        return {"model": options.label, "digest": digest(str(key)), "links": links}
     if isinstance(getattr(credential, "payload", None), dict):  # One of Simple JWT's.
         return {"class": dotted(type(credential)), "payload": credential.payload}
     return {"none": True} if credential is None else {}
+
+
+def as_caller(identity: Identity | None) -> Any:
+    """An authentication object that gives a view this caller.
+
+    It is of the class that did accept the caller, because permissions ask about that. Otherwise
+    `IsAuthenticatedOrTokenHasScope` would take an OAuth token for a session, and check no scope.
+    """
+    stand_in = _stand_in_for(identity and checked_by(identity))()
+    stand_in.identity = identity
+    return stand_in
+
+
+class _AsCaller:
+    """Goes before the real class, and so answers in its place."""
+
+    identity: Identity | None
+
+    def authenticate(self, request: Any) -> tuple[Any, Any] | None:
+        if self.identity is None:
+            return None
+        user, credential = self.identity.user, credential_of(self.identity)
+        if not hasattr(user, "is_authenticated"):
+            return None if credential is None else (None, credential)
+        return user, credential
+
+    def authenticate_header(self, request: Any) -> str:
+        return "Bearer"
+
+
+@cache
+def _stand_in_for(dotted_name: str | None) -> Any:
+    if dotted_name is None or "<locals>" in dotted_name:
+        return _AsCaller
+    return type("AsCaller", (_AsCaller, import_string(dotted_name)), {})

@@ -1,27 +1,45 @@
 """A `Form` or a `ModelForm` as a parameter: its fields are the schema, and it arrives validated."""
 
+import contextlib
 import json
+import re
 from collections.abc import Callable
 from typing import Any
 
 from django import forms
+from django.http import HttpRequest
 from django.utils.choices import CallableChoiceIterator, flatten_choices
 
 from ... import ConfigurationError
+from ...access import Identity
 from ...foreign import inherits
 from ...jsonschema import object_schema
 from ...protocol import JSONObject
 from ...signatures import Invalid
-from . import fields
+from . import fields, requests
+from .users import set_user
 
 
 def as_parameter(kind: type[forms.BaseForm]) -> tuple[JSONObject, Callable[[Any], Any]]:
-    try:
-        known = {name: field for name, field in kind().fields.items() if not field.disabled}
-    except TypeError as error:
-        raise ConfigurationError(
-            f"{kind.__name__}() must work with no arguments ({error})."
-        ) from None
+    refused: set[str] = set()
+
+    def make(identity: Identity | None, original: Any, **named: Any) -> forms.BaseForm:
+        """With the caller's `user` and `request`, if the form takes them.
+
+        It may pop them from `**kwargs`, which no signature shows. But Django's own forms refuse a
+        keyword that is left over, so each is offered until it has been refused once.
+        """
+        while True:
+            offered = {} if len(refused) == 2 else _of_the_caller(identity, original)
+            try:
+                return kind(**named, **{k: v for k, v in offered.items() if k not in refused})
+            except TypeError as error:
+                found = re.search("unexpected keyword argument '(user|request)'", str(error))
+                if found is None or found[1] in refused:
+                    raise
+                refused.add(found[1])
+
+    known = {name: field for name, field in _every_field(kind, make).items() if not field.disabled}
     properties = {}
     for name, field in known.items():
         if not isinstance(field, (forms.FileField, forms.MultiValueField)):
@@ -32,11 +50,13 @@ def as_parameter(kind: type[forms.BaseForm]) -> tuple[JSONObject, Callable[[Any]
 
     def load(given: JSONObject) -> forms.BaseForm:
         data: JSONObject = {}
-        form = kind(data=data)
+        form = make(*requests.current.get(), data=data)
+        # It would be ignored, and the call would seem to have done what it was asked.
+        if closed := [k for k in given if k not in form.fields or form.fields[k].disabled]:
+            raise Invalid(((name,), "you may not set this") for name in closed)
         for name, field in form.fields.items():
             if name in given:
-                is_json = isinstance(field, forms.JSONField)
-                data[form.add_prefix(name)] = json.dumps(given[name]) if is_json else given[name]
+                data[form.add_prefix(name)] = _as_posted(field, given[name])
             elif form[name].initial is not None:  # A browser would send it back as it was shown.
                 data[form.add_prefix(name)] = field.prepare_value(form[name].initial)
         if not form.is_valid():
@@ -44,6 +64,32 @@ def as_parameter(kind: type[forms.BaseForm]) -> tuple[JSONObject, Callable[[Any]
         return form
 
     return object_schema(properties, required), load
+
+
+def _of_the_caller(identity: Identity | None, original: Any) -> JSONObject:
+    request = original if isinstance(original, HttpRequest) else requests.derived(original, "POST")
+    vars(request).setdefault("user", None)
+    set_user(request, identity and identity.user)
+    return {"user": request.user, "request": request}
+
+
+def _every_field(kind: Any, make: Callable[..., forms.BaseForm]) -> dict[str, forms.Field]:
+    """There is no caller yet. Whether a caller may set a field is decided when it calls."""
+    with contextlib.suppress(Exception):  # It may need a user, and a real one at that.
+        return dict(kind().fields)
+    try:
+        return {**kind.base_fields, **make(None, None).fields}
+    except Exception as error:
+        if isinstance(error, TypeError) and re.search("missing .* required", str(error)):
+            needs = f"{kind.__name__}() must work with no arguments but user and request"
+            raise ConfigurationError(f"{needs} ({error}).") from None
+    return dict(kind.base_fields)
+
+
+def _as_posted(field: forms.Field, value: Any) -> Any:
+    if isinstance(field, forms.TimeField):  # JSON Schema's `time` has an offset, and Django's none.
+        return re.sub(r"([Zz]|[+-][0-9]{2}:[0-9]{2})$", "", value)
+    return json.dumps(value) if isinstance(field, forms.JSONField) else value
 
 
 def schema_of(field: Any) -> JSONObject:

@@ -8,13 +8,13 @@ from typing import Any
 from weakref import WeakSet
 
 from django.conf import settings
-from django.db import DEFAULT_DB_ALIAS, connections, transaction
+from django.db import DEFAULT_DB_ALIAS, transaction
 from django.http import HttpRequest
 
 from ... import ConfigurationError, Context, Identity, Integration, Server
 from ...foreign import inherits
 from ...protocol import JSONObject, without_none
-from . import requests, stores, tenants, transactions, users
+from . import requests, tenants, transactions, users
 from .errors import ERRORS
 
 _installed: WeakSet[Server] = WeakSet()
@@ -56,6 +56,7 @@ class Django(Integration):
     def act_as(self, identity: Identity | None, request: Any) -> None:
         requests.current.set((identity, request))
         if isinstance(request, HttpRequest):
+            users.refuse_anothers_cookie(request, identity)
             users.set_user(request, identity and identity.user)
 
     def report_crash(self, record: LogRecord, request: Any) -> None:
@@ -69,7 +70,7 @@ class Django(Integration):
 
             return forms.as_parameter(kind)
         if inherits(kind, ("rest_framework",), "Serializer"):
-            from ..rest_framework import serializers
+            from . import serializers
 
             return serializers.as_parameter(kind)
         return None
@@ -96,23 +97,28 @@ class Django(Integration):
         try:
             yield
         finally:
-            stores.close_second_connections()
-            for connection in connections.all(initialized_only=True):
-                if not connection.in_atomic_block:  # That one is a test's, which ran the task.
-                    connection.close()
+            transactions.release()
+
+    def release(self) -> None:
+        transactions.release()
 
     def carry(self, identity: Identity | None) -> Any:
-        carried = without_none(schema=tenants.current_schema(), user=users.user_key(identity))
+        carried = without_none(schema=tenants.current_schema()) | users.how_to_find(identity)
+        carried |= requests.locale()
         return carried | without_none(origin=requests.origin()) if carried else None
 
     @contextmanager
     def resume(self, identity: Identity | None, carried: Any) -> Iterator[None]:
         carried = carried or {}
-        with tenants.in_schema(carried.get("schema")), requests.linking_to(carried.get("origin")):
+        with (
+            transactions.outside_the_pools(),
+            tenants.in_schema(carried.get("schema")),
+            requests.as_in_the_request(carried),
+        ):
             yield
 
     def restore(self, identity: Identity, carried: Any) -> Identity | None:
-        return users.read_again(identity, (carried or {}).get("user"))
+        return users.find_again(identity, carried or {})
 
 
 @dataclass
@@ -129,4 +135,4 @@ class DjangoTransactions(Integration):
 
     def check_commit(self, ctx: Context) -> None:
         if not transactions.opts_out(ctx):
-            transactions.check(self.aliases, with_constraints=True)
+            transactions.check(with_constraints=True)

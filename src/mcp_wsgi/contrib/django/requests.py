@@ -4,14 +4,18 @@ import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from datetime import datetime, timedelta
+from datetime import timezone as fixed_zone
 from typing import Any
 
 from django.conf import settings
 from django.core.exceptions import DisallowedHost
 from django.core.handlers.wsgi import WSGIRequest
 from django.http import HttpRequest
+from django.utils import timezone, translation
 
 from ... import Identity
+from ...protocol import JSONObject
 
 # The caller and the request of the message in hand, for code that is given no `Context`.
 current: ContextVar[tuple[Identity | None, Any]] = ContextVar("current", default=(None, None))
@@ -34,12 +38,27 @@ def origin() -> str | None:
         return None
 
 
+def locale() -> JSONObject:
+    """The language and time zone that middleware has activated, unless they are the usual."""
+    language, zone = translation.get_language(), timezone.get_current_timezone()
+    found: JSONObject = {} if language in (None, settings.LANGUAGE_CODE) else {"language": language}
+    if zone != timezone.get_default_timezone():
+        found["zone"] = getattr(zone, "key", None) or datetime.now(zone).utcoffset().total_seconds()  # type: ignore[union-attr]
+    return found
+
+
 @contextmanager
-def linking_to(origin: str | None) -> Iterator[None]:
-    """So that a task's hyperlinks are those that its request would have had."""
-    token = _task_origin.set(origin)
+def as_in_the_request(carried: JSONObject) -> Iterator[None]:
+    """So that a task has the links, the words and the times that its request would have had."""
+    zone = carried.get("zone")
+    zone = fixed_zone(timedelta(seconds=zone)) if isinstance(zone, (int, float)) else zone
+    token = _task_origin.set(carried.get("origin"))
     try:
-        yield
+        with (
+            translation.override(carried.get("language", settings.LANGUAGE_CODE)),
+            timezone.override(zone),
+        ):
+            yield
     finally:
         _task_origin.reset(token)
 

@@ -1,4 +1,4 @@
-"""Django's users as callers: their permissions, `request.user`, and reading one for a task."""
+"""Django's users as callers: their permissions, `request.user`, and finding one for a task."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -6,12 +6,19 @@ from functools import cached_property
 from typing import Any
 
 from django.apps import apps
+from django.conf import settings
+from django.db import models
 from django.http import HttpRequest
+from django.utils.module_loading import import_string
 
 from ... import ConfigurationError, Identity
-from ...access import WILDCARD
+from ...access import NAMED_BY, WILDCARD
+from ...foreign import inherits
+from ...protocol import INVALID_REQUEST, JSONObject, ProtocolError, ToolError
+from . import credentials
 from .tenants import current_tenant
 
+_COOKIE_USER = "_mcp_wsgi_cookie_user"
 # Marks an identity whose id is a user's primary key, and whose scopes come from permissions.
 _USER_CLAIM = "django_user"
 
@@ -30,8 +37,7 @@ def identity_for(user: Any, scopes: Iterable[str] | None = None) -> Identity | N
         held = (wanted or frozenset()) - {WILDCARD}
     elif wanted is not None and WILDCARD not in wanted:
         held = wanted if WILDCARD in held else wanted & held
-    key, label = str(user.pk), user.get_username()
-    claims = {_USER_CLAIM: key}
+    key, label, claims = str(user.pk), user.get_username(), _claims_for(user)
     return Identity(
         key, label=label, scopes=held, claims=claims, user=user, tenant=current_tenant()
     )
@@ -49,12 +55,26 @@ def late_identity_for(user: Any, claims: dict[str, Any]) -> Identity | None:
     """`identity_for`, with more claims, and scopes that are looked up when they are first read."""
     if user is None or not user.is_active or not user.is_authenticated:
         return None
-    key = claims[_USER_CLAIM] = str(user.pk)
+    key = str(user.pk)
+    claims.update(_claims_for(user))
     identity = _LateIdentity(
         key, label=user.get_username(), claims=claims, user=user, tenant=current_tenant()
     )
     del vars(identity)["scopes"]
     return identity
+
+
+def _claims_for(user: Any) -> JSONObject:
+    """A user of another kind, such as Simple JWT's stateless one, may have a local user's key."""
+    return {_USER_CLAIM: str(user.pk)} if _is_local(user) else {NAMED_BY: user.__class__.__name__}
+
+
+def _is_local(user: Any) -> bool:
+    if not apps.is_installed("django.contrib.auth"):
+        return False
+    from django.contrib.auth import get_user_model
+
+    return isinstance(user, get_user_model())
 
 
 def _permissions(user: Any) -> frozenset[str]:
@@ -79,9 +99,10 @@ def set_user(request: HttpRequest, user: Any) -> None:
     if not hasattr(user, "is_authenticated"):
         if "user" not in vars(request):  # Without Django's middleware there is nobody to hide.
             return
-        from django.contrib.auth.models import AnonymousUser
+        if apps.is_installed("django.contrib.auth"):
+            from django.contrib.auth.models import AnonymousUser
 
-        user = AnonymousUser()
+            user = AnonymousUser()
 
     async def auser() -> Any:
         return user
@@ -90,32 +111,72 @@ def set_user(request: HttpRequest, user: Any) -> None:
     vars(request).update(user=user, auser=auser, _cached_user=user, _acached_user=user)
 
 
-def user_key(identity: Identity | None) -> str | None:
-    """The primary key of the caller's `user`, if that is one of Django's."""
-    if identity is None or not apps.is_installed("django.contrib.auth"):
-        return None
-    from django.contrib.auth import get_user_model
+def note_cookie(request: HttpRequest) -> None:
+    """Remember whose session earlier middleware has read. Django's own makes no use of it."""
+    session = getattr(request, "session", None)
+    if session is None or not session.accessed or not session.session_key or not session.keys():
+        return
+    if not all(name.startswith("django.") for name in settings.MIDDLEWARE):
+        from django.contrib.auth import SESSION_KEY
 
-    return str(identity.user.pk) if isinstance(identity.user, get_user_model()) else None
+        vars(request)[_COOKIE_USER] = session.get(SESSION_KEY)
 
 
-def read_again(identity: Identity, key: str | None) -> Identity | None:
+def refuse_anothers_cookie(request: HttpRequest, identity: Identity | None) -> None:
+    """That middleware may have chosen a team or a database by it, and the tool would run there."""
+    if _COOKIE_USER in vars(request):
+        user = identity and identity.user
+        if vars(request)[_COOKIE_USER] != (str(user.pk) if user and _is_local(user) else ""):
+            message = "The request has another user's cookie beside its token. Send no cookie."
+            raise ProtocolError(INVALID_REQUEST, message)
+
+
+def how_to_find(identity: Identity | None) -> JSONObject:
+    """What to store with a task, so that `find_again` gives it the same user."""
+    user = identity and identity.user
+    if isinstance(user, models.Model):
+        model = user._meta.label
+        is_usual = model == getattr(settings, "AUTH_USER_MODEL", None)
+        return {"user": str(user.pk)} | ({} if is_usual else {"model": model})
+    is_flask_logins = hasattr(user, "get_id")
+    if (
+        identity
+        and hasattr(user, "is_authenticated")
+        and not is_flask_logins
+        and not _makes_users(identity)
+    ):
+        raise ToolError("This caller cannot start a task, because its user cannot be loaded again.")
+    return {}
+
+
+def _makes_users(identity: Identity) -> Any:
+    """The authentication class that admitted the caller, if it makes a user from a token alone."""
+    name = credentials.checked_by(identity)
+    kind = import_string(name) if name and "<locals>" not in name else None
+    return kind if inherits(kind, ("rest_framework_simplejwt",), "JWTAuthentication") else None
+
+
+def find_again(identity: Identity, carried: JSONObject) -> Identity | None:
     """A task runs later, by when its user may have been deactivated or have lost permissions."""
-    from django.contrib.auth import get_user_model
-
     has_permissions = (
         identity.claims.get(_USER_CLAIM) == identity.id and "iss" not in identity.claims
     )
-    key = identity.id if has_permissions else key
+    # The first release stored no key. It had no authentication classes either.
+    is_first_format = has_permissions and credentials.checked_by(identity) is None
+    key = carried.get("user", identity.id if is_first_format else None)
     if key is None:
-        return identity
-    user = get_user_model()._default_manager.filter(pk=key).first()
-    if user is None or not user.is_active:
+        identity = credentials.with_credential(identity)
+        if (kind := _makes_users(identity)) is None:
+            return identity
+        return replace(identity, user=kind().get_user(credentials.credential_of(identity)))
+    model = apps.get_model(carried.get("model") or settings.AUTH_USER_MODEL)
+    user = model._default_manager.filter(pk=key).first()
+    if user is None or not getattr(user, "is_active", True):
         return None
-    scopes, held = identity.scopes, _permissions(user)
-    if has_permissions and WILDCARD not in held:
+    scopes = identity.scopes
+    if has_permissions and WILDCARD not in (held := _permissions(user)):
         scopes = held if WILDCARD in scopes else scopes - _real_permissions(scopes - held)
-    return replace(identity, scopes=scopes, user=user)
+    return credentials.with_credential(replace(identity, scopes=scopes, user=user))
 
 
 def _real_permissions(scopes: frozenset[str]) -> set[str]:

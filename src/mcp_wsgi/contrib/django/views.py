@@ -12,7 +12,13 @@ from ...http.body import Body
 from ...logs import logger
 from .integration import install
 from .routes import shadows
-from .users import set_user
+from .users import note_cookie, set_user
+
+
+class _NoURLs:
+    """A URLconf with nothing in it."""
+
+    urlpatterns = ()
 
 
 def mcp_urls(app: WSGIApp, path: str = "mcp", *, name: str = "mcp") -> list[urls.URLPattern]:
@@ -31,12 +37,17 @@ def mcp_urls(app: WSGIApp, path: str = "mcp", *, name: str = "mcp") -> list[urls
             logger.error("failed: %s", text)
 
     def view(request: HttpRequest) -> HttpResponse:
+        note_cookie(request)
         set_user(request, None)  # Not even a request that is refused belongs to the cookie's user.
         environ, body = _environ_and_body(request)
         status, headers, content = app.respond(environ, body, request=request)
         response = HttpResponse(content, status=status, headers=dict(headers))
         if status == 401 and not hasattr(request, "urlconf"):  # The client will now look for more.
             warn_of_shadows()
+        if status == 404:
+            # Middleware would look for the path elsewhere, such as under a language's prefix, and
+            # redirect. But a client must see this status, to learn that its session has ended.
+            vars(request)["urlconf"] = _NoURLs
         if status == 204:
             del response["Content-Type"]
         return response

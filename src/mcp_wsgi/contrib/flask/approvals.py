@@ -7,7 +7,7 @@ import flask
 
 from ... import ConfigurationError, Identity, Server
 from ...http import approval_page
-from .integration import exempt_from_csrf
+from .integration import exempt_from_csrf, set_user
 
 
 def approval_blueprint(
@@ -30,22 +30,44 @@ def approval_blueprint(
     @blueprint.route(f"/{route}/<key>", methods=["GET", "POST"])
     def page(key: str) -> Any:
         logins = getattr(flask.current_app, "login_manager", None)
-        visitor = identify() if identify else _current_user(logins)
+        visitor = _visitor(logins, identify)
         if visitor is None:
             return logins.unauthorized() if logins else flask.abort(401, "Sign in first.")
         form = flask.request.form if flask.request.method == "POST" else None
         status, context = approval_page.show(server, key, visitor, form)
         html = flask.render_template(approval_page.TEMPLATE_NAME, **context)
+        flask.g.is_mcp_approval_page = True
         return html, status, approval_page.HEADERS
+
+    @blueprint.record
+    def listen(state: Any) -> None:
+        # After every `after_request`, which may add the site's policy only if it finds none.
+        flask.request_finished.connect(_add_policy, state.app)
 
     # The form has a CSRF token of its own, which is tied to the one approval.
     exempt_from_csrf(blueprint, page)
     return blueprint
 
 
-def _current_user(logins: Any) -> Any:
+def _add_policy(_: flask.Flask, response: flask.Response, **__: Any) -> None:
+    if flask.g.pop("is_mcp_approval_page", False):
+        response.headers[approval_page.POLICY_HEADER] = approval_page.with_our_policy(
+            response.headers
+        )
+
+
+def _visitor(logins: Any, identify: Any) -> Any:
+    """Only a session counts. A `request_loader` may have found a user by the assistant's token."""
+    user = None
+    if logins is not None:
+        from flask_login import current_user
+
+        is_known = current_user.is_authenticated and flask.request.cookies
+        if is_known and str(flask.session.get("_user_id")) == str(current_user.get_id()):
+            user = current_user._get_current_object()
+        set_user(user)
+    if identify is not None:
+        return None if approval_page.has_token(flask.request.environ) else identify()
     if logins is None:
         raise ConfigurationError("Without Flask-Login, approval_blueprint needs identify=.")
-    from flask_login import current_user
-
-    return current_user if current_user.is_authenticated else None
+    return user

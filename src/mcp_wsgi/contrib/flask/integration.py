@@ -12,8 +12,19 @@ from typing import Any
 import flask
 from werkzeug.exceptions import HTTPException
 
-from ... import ConfigurationError, Identity, Integration, NotFound, ToolError, WSGIApp, streaming
+from ... import (
+    ConfigurationError,
+    Context,
+    Identity,
+    Integration,
+    NotFound,
+    ProtocolError,
+    ToolError,
+    WSGIApp,
+    streaming,
+)
 
+_COOKIE_USER = "mcp_wsgi.cookie_user"
 _METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
 
 
@@ -31,8 +42,10 @@ def mcp_blueprint(
 
     def view() -> flask.Response:
         request = flask.request._get_current_object()  # type: ignore[attr-defined]
-
-        _set_user(None)  # Not even a request that is refused belongs to the cookie's user.
+        earlier = flask.g.get("_login_user")
+        if request.cookies and earlier is not None and earlier.is_authenticated:
+            request.environ[_COOKIE_USER] = _name_of(earlier)
+        set_user(None)  # Not even a request that is refused belongs to the cookie's user.
 
         def read(length: int) -> bytes:
             request.max_content_length = length
@@ -68,12 +81,17 @@ def exempt_from_csrf(blueprint: flask.Blueprint, view: Callable[..., Any]) -> No
             csrf.exempt(view)
 
 
-def _set_user(user: Any) -> None:
+def set_user(user: Any) -> None:
     """Set Flask-Login's `current_user`. Its `login_user` would also write to the session."""
     manager = flask.has_request_context() and getattr(flask.current_app, "login_manager", None)
     if manager:
         is_user = hasattr(user, "is_authenticated")
         flask.g._login_user = user if is_user else manager.anonymous_user()
+
+
+def _name_of(user: Any) -> list[str] | None:
+    """Its id and its class, because a token's user and a person may have the same id."""
+    return [str(user.get_id()), user.__class__.__name__] if hasattr(user, "get_id") else None
 
 
 def _aborted(error: HTTPException) -> ToolError | None:
@@ -100,7 +118,42 @@ class Flask(Integration):
         return isinstance(other, Flask)  # So a later one replaces it, as each test's factory does.
 
     def act_as(self, identity: Identity | None, request: Any) -> None:
-        _set_user(identity and identity.user)
+        user = identity and identity.user
+        # A `before_request` function may have chosen a team by it, and the tool would run there.
+        cookies = getattr(request, "environ", {}).get(_COOKIE_USER)
+        if cookies is not None and cookies != _name_of(user):
+            message = "The request has another user's cookie beside its token. Send no cookie."
+            raise ProtocolError(-32600, message)
+        set_user(user)
+
+    def _database(self) -> Integration:
+        """Flask-SQLAlchemy's. A site that commits after each request would keep a failed call."""
+        extension = self._site.extensions.get("sqlalchemy")
+        if extension is None or not flask.has_app_context():
+            return Integration()
+        from ..sqlalchemy import SessionTransactions
+
+        return SessionTransactions(extension.session)
+
+    def transaction(self, ctx: Context) -> AbstractContextManager[Any]:
+        return self._database().transaction(ctx)
+
+    def check_commit(self, ctx: Context) -> None:
+        self._database().check_commit(ctx)
+
+    def release(self) -> None:
+        self._database().release()
+
+    def check_result(self, value: tuple[Any, ...]) -> None:
+        """A view says `return body, 404`."""
+        match value:
+            case (str() | dict() | list() | flask.Response() as body, int(status), *headers):
+                if 400 <= status < 600 and len(headers) <= 1:
+                    body = body.get_data(as_text=True) if isinstance(body, flask.Response) else body
+                    text = body if isinstance(body, str) else flask.json.dumps(body)
+                    raise (NotFound if status in (404, 410) else ToolError)(
+                        f"{status}: {text.strip()}"
+                    )
 
     def report_crash(self, record: LogRecord, request: Any) -> None:
         if record.exc_info:  # Sentry and its like listen to this.
@@ -112,15 +165,20 @@ class Flask(Integration):
         return self._site.test_request_context() if has_users else self._site.app_context()
 
     def carry(self, identity: Identity | None) -> Any:
-        user = identity.user if identity and hasattr(self._site, "login_manager") else None
-        return user.get_id() if user is not None and hasattr(user, "get_id") else None
+        return (
+            _name_of(identity.user) if identity and hasattr(self._site, "login_manager") else None
+        )
 
     def restore(self, identity: Identity, carried: Any) -> Identity | None:
-        load = getattr(getattr(self._site, "login_manager", None), "user_callback", None)
-        if carried is None or load is None:
+        if carried is None:
             return identity
-        user = load(carried)
-        return replace(identity, user=user) if user is not None and user.is_active else None
+        name = [carried] if isinstance(carried, str) else carried  # 0.1 stored only the id.
+        load = getattr(getattr(self._site, "login_manager", None), "user_callback", None)
+        if load is None:
+            raise ToolError("A task needs a user_loader, to find the user who started it.")
+        user = load(name[0])
+        is_the_same = (_name_of(user) or [])[: len(name)] == name
+        return replace(identity, user=user) if is_the_same and user.is_active else None
 
     def after_commit(self, action: Callable[[], None]) -> None:
         if flask.has_app_context() and flask.current_app != self._site:
@@ -128,4 +186,4 @@ class Flask(Integration):
                 "A server's tasks run in the last Flask application that registered it, and this "
                 "is another. Give each application its own Server."
             )
-        action()
+        self._database().after_commit(action)

@@ -16,9 +16,9 @@ from ...jsonschema import object_schema
 from ...protocol import JSONObject, encode
 from ..django import fields, requests
 from ..django.errors import NOTHING_FOUND
+from ..django.serializers import input_schema
 from . import filters, paging
 from .reading import Source
-from .serializers import input_schema
 
 _WITH_BODY = ("create", "update", "partial_update")
 

@@ -1,14 +1,9 @@
-"""REST framework's authentication classes, both ways.
-
-`authenticator` has them find the MCP caller. `as_caller` later tells a viewset who that was.
-"""
+"""An authenticator from REST framework's authentication classes."""
 
 import sys
 from contextlib import AbstractContextManager, nullcontext
-from functools import cache
 from typing import Any
 
-from django.utils.module_loading import import_string
 from rest_framework import exceptions
 from rest_framework.request import Request
 from rest_framework.settings import api_settings
@@ -90,38 +85,3 @@ def _header_of(kind: type) -> str:
     if inherits(kind, ("rest_framework_simplejwt",), "JWTAuthentication"):
         return str(sys.modules["rest_framework_simplejwt.settings"].api_settings.AUTH_HEADER_NAME)
     return "HTTP_AUTHORIZATION"
-
-
-def as_caller(identity: Identity | None) -> Any:
-    """An authentication object that gives a view this caller.
-
-    It is of the class that did accept the caller, because permissions ask about that. Otherwise
-    `IsAuthenticatedOrTokenHasScope` would take an OAuth token for a session, and check no scope.
-    """
-    stand_in = _stand_in_for(identity and credentials.checked_by(identity))()
-    stand_in.identity = identity
-    return stand_in
-
-
-class _StandIn:
-    """Goes before the real class, and so answers in its place."""
-
-    identity: Identity | None
-
-    def authenticate(self, request: Request) -> tuple[Any, Any] | None:
-        if self.identity is None:
-            return None
-        user, credential = self.identity.user, credentials.credential_of(self.identity)
-        if not hasattr(user, "is_authenticated"):
-            return None if credential is None else (None, credential)
-        return user, credential
-
-    def authenticate_header(self, request: Request) -> str:
-        return "Bearer"
-
-
-@cache
-def _stand_in_for(dotted_name: str | None) -> Any:
-    if dotted_name is None or "<locals>" in dotted_name:
-        return _StandIn
-    return type("StandIn", (_StandIn, import_string(dotted_name)), {})

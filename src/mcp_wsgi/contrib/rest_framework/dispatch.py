@@ -18,12 +18,12 @@ from rest_framework.renderers import JSONRenderer
 from ... import Context, EmbeddedResource, ToolError
 from ...protocol import MAX_MESSAGE_BYTES, JSONObject
 from ..django import requests
+from ..django.credentials import as_caller
 from ..django.errors import for_response
 from ..django.routes import Route, all_routes
 from ..django.users import set_user
 from . import paging
 from .arguments import Action, Arguments
-from .authentication import as_caller
 
 
 class Dispatch:

@@ -3,18 +3,23 @@
 Earlier answers are kept in one of two ways. A task, or the session of an older client, keeps them
 and hands them over as `Channel.answers`. Otherwise the client carries them, sealed, in
 `requestState`. Either way, a confirmation counts only if we know that we asked it: a client cannot
-send an approval unprompted.
+send an approval unprompted. And sealed state that holds one is spent by the first request that
+brings it, before the handler's transaction begins, so that no rollback can give it back.
+
+An answer belongs to the words that it was given to. The key of a confirmation is made from them.
+Other questions have keys of the handler's choice, so the answers also hold `#about`: for each open
+question, a digest of its words. Once read, an answer is kept under its key and that digest.
 """
 
 import contextlib
 import os
+import re
 import time
-from collections.abc import Callable, Mapping
-from functools import partial
+from collections.abc import Mapping
 from typing import Any
 
 from ...access import digest
-from ...engine import AwaitingUser, Call, Halt, Paused, Settings
+from ...engine import Call, Detached, Paused, RunAgain, Settings
 from ...logs import logger
 from ...protocol import (
     INVALID_PARAMS,
@@ -27,8 +32,15 @@ from ...protocol import (
     object_param,
 )
 from ...signatures import Invalid
+from ...stores.counters import MemoryCounters, StoredCounters
 from . import kinds
 from .sealing import Sealer
+
+_ABOUT = "#about"
+_MADE_KEY = re.compile(r"(confirm|elicit)-[0-9a-f]{32}")
+# Clients of revisions before 2025-11-25 that return to a stream which has ended, although they
+# need not. Any other is sent to the approval page, where there is one.
+_KNOWN_TO_RESUME = ("codex-mcp-client", "mcp_wsgi.testing")
 
 
 class Asker:
@@ -42,20 +54,39 @@ class Asker:
         signer = settings.signer
         self._sealer = None if signer is None else Sealer(signer, settings.question_ttl)
         self._binding = [call.channel.caller_key, call.method, call.name, call.arguments]
-        self._state: JSONObject | None = None
         # `_sent` is the client's word alone. `_known` holds answers to what we really asked.
         self._sent = object_param(call.params, "inputResponses")
         self._known = call.channel.answers or {}
         self._server_keeps_answers = (
             call.channel.answers is not None or not call.revision.asks_in_results
         )
-        self._spend_again: Callable[[], object] | None = None
         sealed = call.params.get("requestState")
         if sealed is not None:
             if self._sealer is None:
                 raise ProtocolError(INVALID_PARAMS, "This server issues no requestState.")
-            self._state = state = self._sealer.open(sealed, self._binding)
+            state = self._sealer.open(sealed, self._binding)
             self._known = {key: self._sent.get(key) for key in state["asked"]} | state["answers"]
+            self._spend(state)
+
+    def _spend(self, state: JSONObject) -> None:
+        """Make sure that no other request acts on this same state, if it holds a yes."""
+        confirmations = [v for k, v in self._known.items() if _MADE_KEY.fullmatch(k)]
+        if not any(type(each) is dict and each.get("action") == "accept" for each in confirmations):
+            return
+        counters = self._settings.counters
+        if counters is None or isinstance(counters, MemoryCounters):
+            counters = StoredCounters(self._settings.store())
+        ttl = state["expires"] - time.time() + 60  # The margin covers clocks that differ.
+        try:
+            uses, _ = counters.add(f"once:{state['nonce']}", 1, ttl)
+        except Exception as error:
+            self._call.library_error = error
+            raise
+        if uses > 1:
+            raise ToolError(
+                "This confirmation has already been used, so nothing was done again. The call "
+                "that used it may have done its work: check before you ask the user once more."
+            )
 
     def can_ask(self, kind: str) -> bool:
         call = self._call
@@ -66,20 +97,21 @@ class Asker:
         session = self._call.channel.session
         return self._call.revision.asks_in_results or (session is not None and session.can_ask())
 
-    def after_rollback(self) -> None:
-        if self._spend_again is not None:
-            self._spend_again()
-        if self._approvals is not None:
-            self._approvals.after_rollback()
-
-    def confirm(self, message: str, once: bool, in_browser: bool) -> bool:
-        key = self._key("confirm", message)
-        has_page = self._settings.approval_url is not None and self._call.identity is not None
-        if in_browser or (has_page and not self.can_ask("form")):
+    def confirm(self, message: str, in_browser: bool) -> bool:
+        key, call = self._key("confirm", message), self._call
+        has_page = self._settings.approval_url is not None and call.identity is not None
+        if in_browser or (has_page and not (self.can_ask("form") and self._will_come_back())):
             return self._approval(key, message)
-        if once and self._settings.counters is None:
-            raise self._halt(ConfigurationError("confirm(once=True) needs Server(counters=...)."))
-        return bool(self._answers({key: kinds.confirmation(message)}, once)[key])
+        return bool(self._answers({key: kinds.confirmation(message)})[key])
+
+    def _will_come_back(self) -> bool:
+        """Whether the client would fetch the result once its user has answered."""
+        call = self._call
+        session, name = call.channel.session, (call.client or {}).get("name")
+        is_connected = (
+            session is None or session.stays_connected or call.channel.answers is not None
+        )
+        return is_connected or call.revision.resumes_streams or name in _KNOWN_TO_RESUME
 
     def ask(self, key: str, message: str, form: Any) -> Any:
         return self._answers({key: kinds.form(message, form)})[key]
@@ -90,7 +122,7 @@ class Asker:
             kinds.confirmation(message) if form is None else kinds.any_form(message, form, labels)
         )
         data = self._answers({key: question})[key]
-        action = self.used[key]["action"]
+        action = self.used[_kept_as(key, question)]["action"]
         if form is None:
             return ("accept", {}) if data else ("cancel" if action == "cancel" else "decline", None)
         return action, data
@@ -106,17 +138,23 @@ class Asker:
     def ask_all(self, requests: Mapping[str, Mapping[str, Any]]) -> dict[str, JSONObject]:
         return self._answers({key: kinds.general(request) for key, request in requests.items()})
 
-    def _answers(self, asked: Mapping[str, kinds.Question], once: bool = False) -> dict[str, Any]:
+    def finish(self, failure: Exception | None) -> None:
+        if self._approvals is not None:
+            # A decision that nobody else keeps must be there again when the call is repeated.
+            keeps = self._server_keeps_answers and isinstance(failure, Paused)
+            self._approvals.finish(failure, is_kept=keeps or isinstance(failure, Detached))
+        if isinstance(failure, RunAgain):
+            self.used, self._messages = {}, []
+
+    def _answers(self, asked: Mapping[str, kinds.Question]) -> dict[str, Any]:
         """The answer to each question. Whatever prevents that stops the handler for certain."""
         try:
             self._check_can_ask(asked)
             values = self._read(asked)
             if len(values) < len(asked):
-                raise Paused(self._ask({k: q.request for k, q in asked.items() if k not in values}))
-            if once and all(values.values()):
-                self._spend()
+                raise Paused(self._ask({k: q for k, q in asked.items() if k not in values}))
         except Exception as reason:
-            raise self._halt(reason) from None
+            raise self._call.halt(reason) from None
         return values
 
     def _approval(self, key: str, message: str) -> bool:
@@ -133,15 +171,9 @@ class Asker:
             self._approvals = self._approvals or Approvals(self._call, self._settings)
             is_approved = bool(self._approvals.decision(key, message))
         except Exception as reason:
-            raise self._halt(reason) from None
+            raise self._call.halt(reason) from None
         self.used[kept_as] = {"approved": is_approved}
         return is_approved
-
-    def _halt(self, reason: Exception) -> Halt:
-        starts_afresh = AwaitingUser if self._server_keeps_answers else (Paused, AwaitingUser)
-        if self._approvals is not None and isinstance(reason, starts_afresh):
-            self._approvals.give_back()
-        return self._call.halt(reason)
 
     def _check_can_ask(self, asked: Mapping[str, kinds.Question]) -> None:
         call = self._call
@@ -169,32 +201,40 @@ class Asker:
 
     def _read(self, asked: Mapping[str, kinds.Question]) -> dict[str, Any]:
         """The values of the valid answers. An invalid one is left out, and so is asked again."""
-        values = {}
+        values, known = {}, self._known
         for key, question in asked.items():
-            source = self._known if key in self._known or question.needs_state else self._sent
-            if type(response := source.get(key)) is dict:
+            kept_as = _kept_as(key, question)
+            if kept_as in known:
+                response = known[kept_as]
+            elif key in known or question.needs_state:
+                is_to_these_words = known.get(_ABOUT, {}).get(key, kept_as) == kept_as
+                response = known.get(key) if is_to_these_words else None
+            else:
+                response = None if self._was_asked(key) else self._sent.get(key)
+            if type(response) is dict:
                 with contextlib.suppress(Invalid):
                     values[key] = question.read(response)
-                    self.used[key] = response
+                    self.used[kept_as] = response
         return values
 
-    def _ask(self, requests: JSONObject) -> Result:
-        result: Result = {"resultType": "input_required"}
-        revision, plain = self._call.revision, self._settings.encoder.plain(requests)
-        result["inputRequests"] = {key: revision.question(each) for key, each in plain.items()}
+    def _was_asked(self, key: str) -> bool:
+        """In an earlier round, and in other words. A client may send that answer again."""
+        return any(each.startswith(f"{key}~") for each in self._known)
+
+    def _ask(self, asked: Mapping[str, kinds.Question]) -> Result:
+        revision, plain = self._call.revision, self._settings.encoder.plain
+        requests = {key: revision.question(plain(each.request)) for key, each in asked.items()}
+        result: Result = {"resultType": "input_required", "inputRequests": requests}
+        answers = self.used | {_ABOUT: {key: _kept_as(key, each) for key, each in asked.items()}}
         if self._server_keeps_answers:  # For the task or the session, and never sent.
-            result["kept"] = {"answers": self.used, "ttl": self._settings.question_ttl}
+            result["kept"] = {"answers": answers, "ttl": self._settings.question_ttl}
         elif self._sealer is not None:
-            state = {"answers": self.used, "asked": list(requests), "nonce": os.urandom(16).hex()}
+            state = {"answers": answers, "asked": list(asked), "nonce": os.urandom(16).hex()}
             result["requestState"] = self._sealer.seal(state, self._binding)
         return result
 
-    def _spend(self) -> None:
-        """Make sure that no other request acts on this same state."""
-        state, self._state = self._state, None
-        if state is not None and self._settings.counters is not None:
-            ttl = state["expires"] - time.time() + 60  # The margin covers clocks that differ.
-            count_use = partial(self._settings.counters.add, f"once:{state['nonce']}", 1, ttl)
-            if count_use()[0] > 1:
-                raise ToolError("This confirmation has already been used. Nothing was done again.")
-            self._spend_again = count_use
+
+def _kept_as(key: str, question: kinds.Question) -> str:
+    message = question.request["params"].get("message")
+    is_in_key = message is None or _MADE_KEY.fullmatch(key)
+    return key if is_in_key else f"{key}~{digest(str(message))[:16]}"

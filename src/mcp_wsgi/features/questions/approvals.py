@@ -5,23 +5,37 @@ repeats the call, and this time `ctx.confirm` finds the decision.
 
 The repeated call carries no state, so the approval is found by what it is *for*: its key is a
 signature of the caller, the tool, the arguments and the question. Any other call has another key.
-The first call that reads a decision also spends it, in one atomic step.
+The first call that reads a decision also spends it, in one atomic step that no rollback may undo.
+If the store is inside the call's transaction, as Django's is on SQLite, the handler is stopped,
+the decision is spent, and the handler runs again.
 
-An approval goes `pending`, then `approved` or `declined`, then `spent`.
+An approval goes `pending`, then `approved` or `declined`, then `spent`. A spent one remembers the
+decision and how the call ended. If the same call comes again, both the model and the page say so.
 """
 
 import os
 import time
+from collections.abc import Callable, Mapping
+from dataclasses import fields, is_dataclass
 from functools import partial
-from operator import methodcaller
 from typing import Any
 from urllib.parse import quote
 
 from ...access import digest
-from ...engine import AwaitingUser, Call, Settings
-from ...protocol import ConfigurationError, JSONObject
+from ...encoding import Encoder
+from ...engine import AwaitingUser, Call, Paused, RunAgain, Settings, Target
+from ...foreign import is_model
+from ...logs import log_failure
+from ...protocol import ConfigurationError, JSONObject, Unsendable
 from ...stores.records import Documents, TaskStore
 from ..quota import Quota
+
+_DECIDED = ("approved", "declined")
+_HOW_IT_ENDED = {
+    "done": "and it succeeded",
+    "failed": "and it then failed",
+    None: "and may have done its work",
+}
 
 
 def approvals_in(store: TaskStore) -> Documents:
@@ -35,81 +49,153 @@ def is_live(approval: JSONObject) -> bool:
 def user_key(user: Any) -> str | None:
     """Names a Django or Flask-Login user, so that a browser's can be compared with a token's."""
     key = user.get_id() if hasattr(user, "get_id") else getattr(user, "pk", None)
-    return None if key is None else f"{user.__class__.__name__}:{key}"
+    # A proxy model has the same rows as the model behind it.
+    kind = getattr(getattr(user, "_meta", None), "concrete_model", user.__class__)
+    return None if key is None else f"{kind.__name__}:{key}"
 
 
 class Approvals:
-    """The approvals that one run of a handler asks for."""
+    """The approvals that one call asks for."""
 
     def __init__(self, call: Call, settings: Settings) -> None:
         if settings.approval_url is None or settings.signer is None:
             raise ConfigurationError("The approval page needs Server(approval_url=, secret=).")
-        self._call, self._settings, self._signer = call, settings, settings.signer
-        self._url, store = settings.approval_url, settings.store()
-        self._documents = approvals_in(store)
-        self._quota = Quota(store, settings.name, call.channel.counted_as)
+        self._call, self._signer, self._ttl = call, settings.signer, settings.question_ttl
+        self._url, self._store, self._encoder = (
+            settings.approval_url,
+            settings.store(),
+            settings.encoder,
+        )
+        self._documents = approvals_in(self._store)
+        self._quota = Quota(self._store, settings.name, call.channel.counted_as)
+        # By key: the approvals that this call has spent, as they were before.
         self._spent: dict[str, JSONObject] = {}
-        self._to_open: tuple[str, str] | None = None
+        # What has to wait until the transaction has ended.
+        self._afterwards: Callable[[], object] | None = None
 
     def decision(self, question_key: str, message: str) -> bool:
         """What the user decided. Raises `AwaitingUser`, with the link, until they have."""
         call = self._call
-        subject = digest(
-            [call.channel.caller_key, call.method, call.name, call.arguments, question_key]
-        )
-        key = self._signer.sign("approval", subject)[:40]
-        found = self._documents.change(key, _spend_if_decided)
-        if found.get("state") in ("approved", "declined"):
-            self._spent[key] = found
-            self._quota.release(key)
-            return bool(found["state"] == "approved")
-        if not found:
-            self._to_open = key, message
+        subject = [call.channel.caller_key, call.method, call.name, call.arguments, question_key]
+        keys = [each[:40] for each in self._signer.signatures("approval", digest(subject))]
+        key, found = next(((k, a) for k in keys if (a := self._documents.read(k))), (keys[0], {}))
+        if key not in self._spent and is_live(found) and found["state"] in _DECIDED:
+            if getattr(self._store, "is_in_transaction", bool)():
+                self._afterwards = partial(self._spend, key)
+                raise RunAgain
+            found = self._spend(key)
+        if key in self._spent:
+            return bool(self._spent[key]["state"] == "approved")
+        earlier = found.get("earlier")
+        if not is_live(found):
+            self._afterwards = partial(self._open, key, message, earlier)
+        raise AwaitingUser(self._invitation(key, earlier))
+
+    def _invitation(self, key: str, earlier: JSONObject | None) -> str:
+        call = self._call
         tenant = (call.identity and call.identity.tenant) or ""
         link = f"{self._url.replace('{tenant}', quote(tenant, safe='')).rstrip('/')}/{key}"
-        raise AwaitingUser(
-            f"Nothing was done yet: the user must approve this first. Ask them to open {link} "
-            f"When they say that they have decided, call {call.name} again with exactly the same "
-            "arguments."
+        opening = "Nothing was done yet: the user must approve this first. Ask them to open"
+        if earlier and earlier["state"] == "approved":
+            opening = (
+                "This same call was already approved and run, "
+                f"{_HOW_IT_ENDED[earlier['outcome']]}. It was not run again. Only if the user "
+                "wants it done a second time, ask them to open"
+            )
+        return (
+            f"{opening} {link} When they say that they have decided, call {call.name} again with "
+            "exactly the same arguments."
         )
 
-    def give_back(self) -> None:
-        """The handler stopped at a later question, and will need these decisions again."""
-        while self._spent:
-            key, approval = self._spent.popitem()
-            self._documents.change(key, methodcaller("update", approval))
+    def finish(self, failure: Exception | None, is_kept: bool) -> None:
+        """`is_kept` says that the call goes on later, and has its decisions among its answers."""
+        afterwards, self._afterwards = self._afterwards, None
+        if isinstance(failure, (Paused, AwaitingUser)) and not is_kept:
+            for key, approval in self._spent.items():  # The repeated call will need them again.
+                self._documents.change(key, partial(_become, approval))
+        elif not is_kept and not isinstance(failure, RunAgain):
+            self._record("done" if failure is None else "failed")
+        if afterwards is not None:
+            afterwards()
 
-    def after_rollback(self) -> None:
-        for key, approval in self._spent.items():
-            self._documents.change(key, partial(_spend_again, approval["nonce"]))
-        if self._to_open is not None:
-            self._open(*self._to_open)
+    def _spend(self, key: str) -> JSONObject:
+        """Returns the approval as it is now."""
 
-    def _open(self, key: str, message: str) -> None:
+        def spend(approval: JSONObject) -> tuple[JSONObject | None, JSONObject]:
+            if not is_live(approval) or approval["state"] not in _DECIDED:
+                return None, approval
+            before, earlier = dict(approval), {"state": approval["state"], "outcome": None}
+            approval.update(state="spent", earlier=earlier, expires=time.time() + self._ttl)
+            approval.update(arguments={})
+            return before, approval
+
+        before, approval = self._documents.change(key, spend)
+        if before is not None:
+            self._spent[key] = before
+            self._quota.release(key)
+        return approval
+
+    def _record(self, outcome: str) -> None:
+        def record(approval: JSONObject) -> None:
+            if approval.get("earlier"):
+                approval["earlier"] = approval["earlier"] | {"outcome": outcome}
+
+        try:
+            for key in self._spent:
+                self._documents.change(key, record)
+        except Exception as error:  # The work stands, and must not seem to have failed.
+            log_failure("the store", error, with_traceback=False)
+
+    def _open(self, key: str, message: str, earlier: JSONObject | None) -> None:
         call, identity = self._call, self._call.identity
         approval = {
             "state": "pending",
-            "expires": time.time() + self._settings.question_ttl,
+            "expires": time.time() + self._ttl,
             "nonce": os.urandom(16).hex(),
             "owner": digest(call.channel.caller_key),
             "user": user_key(identity and identity.user),
             "tenant": call.channel.tenant,
             "tool": call.name,
             "message": message,
-            "arguments": call.arguments,
+            "arguments": as_given(call.target, call.arguments, self._encoder),
+            "earlier": earlier,
         }
-        self._quota.wait_for_user(key, self._settings.question_ttl, approval)
-        self._documents.change(key, lambda old: is_live(old) or old.update(approval))
+        self._quota.wait_for_user(key, self._ttl, approval)
+        self._documents.change(key, lambda old: None if is_live(old) else _become(approval, old))
 
 
-def _spend_if_decided(approval: JSONObject) -> JSONObject:
-    """Returns the approval as it was, or nothing if it is over."""
-    before = dict(approval) if is_live(approval) else {}
-    if before and before["state"] != "pending":
-        approval.update(state="spent", arguments={}, message="")
-    return before
+def _become(new: JSONObject, approval: JSONObject) -> None:
+    approval.clear()
+    approval.update(new)
 
 
-def _spend_again(nonce: str, approval: JSONObject) -> None:
-    if approval.get("nonce") == nonce:
-        _spend_if_decided(approval)
+def as_given(target: Target, arguments: JSONObject, encoder: Encoder) -> JSONObject:
+    """What the handler will be given, which is what the user approves.
+
+    It differs from what was sent. Mistakes are repaired, some keys are dropped, and defaults are
+    filled in.
+    """
+    given = target.arguments.load(arguments)
+    named = {each.name: given.get(each.name, each.default) for each in target.handler.parameters}
+    return {name: _shown(value, encoder) for name, value in (named | given).items()}
+
+
+def _shown(value: Any, encoder: Encoder) -> Any:
+    """As JSON if it has such a form, and otherwise as text, since it is for a person."""
+    kind = type(value)
+    # Django's forms, REST framework's serializers, and pydantic's models with every field.
+    value = getattr(value, "cleaned_data", getattr(value, "validated_data", value))
+    if is_model(kind) or (is_dataclass(kind) and not encoder.registered_for(kind)):
+        value = (
+            dict(value)
+            if is_model(kind)
+            else {f.name: getattr(value, f.name) for f in fields(value)}
+        )
+    if isinstance(value, Mapping):
+        return {str(key): _shown(item, encoder) for key, item in value.items()}
+    if type(value) in (list, tuple, set, frozenset):
+        return [_shown(item, encoder) for item in value]
+    try:
+        return encoder.plain(value)
+    except Unsendable:
+        return value.decode(errors="replace") if kind is bytes else str(value)

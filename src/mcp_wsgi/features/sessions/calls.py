@@ -18,13 +18,17 @@ its questions. The id of a question is `<key>.<number>`, and a cursor adds a ran
 batch may have several waiting calls on one stream, whose cursor then joins theirs with commas.
 """
 
+import contextlib
 import os
 import re
+import threading
 import time
+from functools import partial
 from typing import Any
 
 from ...access import digest
 from ...engine import Channel, Engine, Limited
+from ...logs import log_failure
 from ...protocol import (
     INVALID_REQUEST,
     REVISIONS,
@@ -37,15 +41,18 @@ from ...protocol import (
     encode,
     encoded_id,
 )
-from ...stores.records import Documents, TaskStore
-from ..quota import Quota, check_size
+from ...stores.records import Documents, TaskStore, keep_trying
+from ..quota import TOO_LATE, Quota, check_size
 from ..tools.tool import text_result
 from .streams import Due, joined, store_may_fail
 
 _ID = re.compile(r"([0-9a-f]{40})\.([0-9]{1,6})(?:\.[0-9a-f]{8})?")
 # How long a client waits before it asks again. It is longer once the user is taking their time.
 _RETRY, _SLOW_RETRY, _SLOW_AFTER_SECONDS = 0.5, 2, 30
+# The official Python client recurses each time that it asks, and dies at about 960.
+_MAX_SLOW_VISITS = 300
 _MAX_JOINED = 100
+_PATIENCE_SECONDS = 5
 
 
 class WaitingCalls:
@@ -136,9 +143,8 @@ class WaitingCalls:
         if state in ("asking", "answered") and is_cancelled:
             _fail(call, Fault.CANCELLED.error("It was cancelled."))
         elif state in ("asking", "running") and time.time() > call["deadline"]:
-            late = "The user did not answer in time. Nothing was done."
             lost = "The server stopped during the call. Some of its work may have been done."
-            _fail(call, Limited(late if state == "asking" else lost))
+            _fail(call, Limited(TOO_LATE if state == "asking" else lost))
         elif state == "answered":
             call.update(state="running", deadline=time.time() + self._ttl(call))
             return call, True
@@ -150,12 +156,25 @@ class WaitingCalls:
         self._channel.answers = None
         assert reply is not None, "Only a request is ever stored."
         if reply.result and "inputRequests" in reply.result:
-            self._ask(key, call, reply.result)
-        else:
-            _end(call, reply.body)
+            keep_trying(partial(self._ask, key, call, reply.result), _PATIENCE_SECONDS)
+            keep_trying(partial(self._store, key, call), _PATIENCE_SECONDS)
+            return
+        _end(call, reply.body)
+        try:
+            self._store(key, call)
+        except Exception as error:  # The work may be committed, so its result is sent regardless.
+            log_failure("the store", error, with_traceback=False)
+            threading.Thread(target=self._store_later, args=(key, call), daemon=True).start()
+
+    def _store(self, key: str, call: JSONObject) -> None:
         self._calls.change(key, lambda stored: stored.update(call))
         if call["state"] == "done":
             self._retire(key)
+
+    def _store_later(self, key: str, call: JSONObject) -> None:
+        """For a client that misses the result too, and asks again once the store is back."""
+        with contextlib.suppress(Exception), self._engine.integration.outside_request():
+            keep_trying(partial(self._store, key, call), self._ttl(call))
 
     def _ask(self, key: str, call: JSONObject, result: Result) -> bool:
         """Returns whether the call may wait. If not, it has ended."""
@@ -181,7 +200,8 @@ class WaitingCalls:
             messages = [encode({"jsonrpc": "2.0", "id": f"{key}.{number}", **request})]
         else:
             is_slow = time.time() > call["deadline"] - self._ttl(call) + _SLOW_AFTER_SECONDS
-            number, retry = seen, _SLOW_RETRY if is_slow else _RETRY
+            number = seen
+            retry = max(_SLOW_RETRY, self._ttl(call) / _MAX_SLOW_VISITS) if is_slow else _RETRY
         cursor = f"{key}.{number}.{os.urandom(4).hex()}"
         return Due(messages, cursor, retry, is_over=call["state"] == "done")
 

@@ -3,7 +3,8 @@
 The application announces a change from any process, into a short log in the shared store. Nothing
 pushes it on. What a listener wants is kept in its session's store, and its cursor says up to which
 position in the log it has heard. Format 1 of a cursor is `n1.<key>.<position>.<request id in
-base64url>`. The key is bound to the caller.
+base64url>`. The key is bound to the caller. If a resource could not be read just then because its
+handler crashed, format 1.1 adds a dot and four hex digits for each such URI, to try again.
 
 Scopes cannot tell whose row a URI names. Only the resource's function can. So before a listener is
 told that a resource has changed, it is read as that caller, and a read that fails tells nothing.
@@ -18,7 +19,7 @@ from collections.abc import Callable, Iterable
 from typing import Protocol, cast
 
 from ...access import digest
-from ...engine import Call, Channel, Engine
+from ...engine import Call, Channel, Engine, running
 from ...logs import log_failure
 from ...protocol import (
     INVALID_PARAMS,
@@ -28,6 +29,7 @@ from ...protocol import (
     ConfigurationError,
     JSONObject,
     ProtocolError,
+    Reply,
     Result,
     Revision,
     decode,
@@ -50,7 +52,9 @@ MAX_URIS = 100
 
 _LISTS = {name: f"{name}ListChanged" for name in ("tools", "prompts", "resources")}
 _TTL = 3600
-_CURSOR = re.compile(r"n1\.([0-9a-f]{40})\.([0-9]{1,18})\.([A-Za-z0-9_=-]{1,400})")
+_CURSOR = re.compile(
+    r"n1\.([0-9a-f]{40})\.([0-9]{1,18})\.([A-Za-z0-9_=-]{1,400})(?:\.([0-9a-f]{4,400}))?"
+)
 _MAX_ID_BYTES = 300
 
 
@@ -85,6 +89,8 @@ class Listeners:
                 )
             subjects.append(normalised(each))
         integration = self._engine.integration
+        if tenant is None and (current := running.get()) is not None:
+            tenant = _tenant_of(current[0].channel)
         tenant = integration.current_tenant() if tenant is None else str(tenant)
 
         def add() -> None:
@@ -149,6 +155,11 @@ class Listeners:
             self._keep(_own_key(session), change, call.channel, session)
         return {}
 
+    def farewell(self, cursor: str) -> bytes:
+        """The result with which a `subscriptions/listen` ends, so that its client listens anew."""
+        request_id = _request_id(cursor.split(".")[3])
+        return self._engine.writer.write(request_id, _tag(request_id), labelled=True)
+
     def has_news(self, cursor: str) -> bool:
         """Whether anything at all has changed. It is cheap enough to ask many times a second."""
         match = _CURSOR.fullmatch(cursor)
@@ -173,33 +184,43 @@ class Listeners:
                 self._keep(key, lambda stored: stored.pop("position", None), channel, session)
         if position is None:
             return self._due([], key, self._changes.position(), request_id)
-        news, position = self._news(listener, position, channel, request_id)
-        return self._due(news, key, position, request_id)
+        missed = re.findall("....", match[4] or "") if match else []
+        news, position, missed = self._news(listener, position, missed, channel, request_id)
+        due = self._due(news, key, position, request_id)
+        return due._replace(cursor=".".join([due.cursor, "".join(missed)])) if missed else due
 
     def _news(
-        self, listener: JSONObject, position: int, channel: Channel, request_id: bytes
-    ) -> tuple[list[bytes], int]:
+        self,
+        listener: JSONObject,
+        position: int,
+        missed: list[str],
+        channel: Channel,
+        request_id: bytes,
+    ) -> tuple[list[bytes], int, list[str]]:
         wanted, revision = listener["wanted"], REVISIONS[listener["version"]]
         subjects = [*self._lists(wanted), *wanted.get("resourceSubscriptions", ())]
         as_asked = {normalised(each): each for each in subjects}
-        tenant = channel.identity.tenant if channel.identity else channel.tenant
-        changed, position = self._changes.since(position, as_asked, tenant)
-        news, tag = [], {} if revision.has_handshake else _tag(request_id)
+        changed, position = self._changes.since(position, as_asked, _tenant_of(channel))
+        changed += [
+            each for each in as_asked if missed and each not in changed and _mark(each) in missed
+        ]
+        news, missed, tag = [], [], {} if revision.has_handshake else _tag(request_id)
         for subject in map(as_asked.__getitem__, changed):
             if subject in _LISTS:
                 news.append(_notification(f"notifications/{subject}/list_changed", tag))
-            elif self._may_read(subject, channel, revision):
+            elif (reply := self._read(subject, channel, revision)).outcome == "crashed":
+                missed.append(_mark(normalised(subject)))
+            elif "contents" in (reply.result or ()):
                 news.append(
                     _notification("notifications/resources/updated", {"uri": subject, **tag})
                 )
-        return news, position
+        return news, position, missed
 
-    def _may_read(self, uri: str, listener: Channel, revision: Revision) -> bool:
+    def _read(self, uri: str, listener: Channel, revision: Revision) -> Reply:
         silent = Channel(listener.identity, request=listener.request)
         silent.audited_as = LISTEN
         message = {"jsonrpc": "2.0", "id": 0, "method": "resources/read", "params": {"uri": uri}}
-        reply = self._engine.invoke(message, silent, revision)
-        return reply is not None and "contents" in (reply.result or ())
+        return self._engine.invoke(message, silent, revision) or Reply(b"")
 
     def _is_visible(self, call: Call, uri: str) -> bool:
         targets = self._engine.targets("resources/read", {"uri": uri})
@@ -237,6 +258,14 @@ class Listeners:
     def _due(self, news: list[bytes], key: str, position: int, request_id: bytes) -> Due:
         cursor = f"n1.{key}.{position}.{base64.urlsafe_b64encode(request_id).decode()}"
         return Due(news, cursor, self._interval, is_listener=True)
+
+
+def _mark(uri: str) -> str:
+    return digest(uri)[:4]
+
+
+def _tenant_of(channel: Channel) -> str | None:
+    return channel.identity.tenant if channel.identity else channel.tenant
 
 
 def _own_key(session: Listening) -> str:

@@ -26,6 +26,7 @@ from .streams import Due, store_may_fail
 
 _NOTES_TTL = 24 * 3600
 _MAX_CANCELLED = 100
+_NO_SECRET = "This server has no secret, so anyone can sign."
 # However often a handler looks for a cancellation, the store is read only this often.
 _NOTES_SECONDS = 0.1
 
@@ -35,6 +36,8 @@ class Session:
 
     # Whether the transport can deliver what is due on a stream.
     has_streams = True
+    # Whether it delivers that by itself, without the client coming back for it.
+    stays_connected = False
 
     def __init__(self, engine: Engine, store: Callable[[], TaskStore]) -> None:
         self._engine, self.store = engine, store
@@ -92,7 +95,7 @@ class Session:
         self.opened.append((request_id, first))
 
     def can_ask(self) -> bool:
-        return self.handshake is not None and self.has_streams
+        return bool(self.key and self.handshake and self.has_streams)
 
     def due(self, cursor: str, channel: Channel) -> Due | None:
         """What follows a cursor, or `None` if this caller has no such stream.
@@ -175,27 +178,34 @@ class SignedSession(Session):
     # After `initialize`: the id to send to the client.
     new_id: str | None = None
 
-    def __init__(self, engine: Engine, signer: Signer, channel: Channel, given: str | None) -> None:
+    def __init__(self, engine: Engine, channel: Channel, given: str | None) -> None:
         super().__init__(engine, engine.settings.store)
         engine.identify(channel)
-        self._signer, self._caller = signer, channel.caller_key
-        greeting = read_session_id(signer, self._caller, given) if given else None
+        self._signer = engine.settings.signer or Signer(_NO_SECRET, engine.settings.name)
+        self._caller = channel.caller_key
+        greeting = read_session_id(self._signer, self._caller, given) if given else None
         self._has_ended = bool(given) and greeting is None
         if greeting is not None:
-            super().greet(greeting)
+            self._remember(greeting)
 
     def greet(self, greeting: Greeting) -> None:
-        super().greet(greeting)
+        self._remember(greeting)
         self.new_id, self._has_ended = write_session_id(self._signer, self._caller, greeting), False
 
+    def _remember(self, greeting: Greeting) -> None:
+        """Without a secret an id is only the client's word, and names nothing in the store."""
+        super().greet(greeting if self._engine.settings.signer else greeting._replace(nonce=""))
+
     def can_ask(self) -> bool:
-        if self._has_ended:  # A 404 has the client initialize again.
+        if self._has_ended and self._engine.settings.signer:  # A 404 has it initialize again.
             raise Fault.UNKNOWN_SESSION.error("The session has ended. Initialize again.")
         return super().can_ask()
 
 
 class ConnectedSession(Session):
     """The session of a connection that stays, such as stdio. It follows its streams by itself."""
+
+    stays_connected = True
 
     def __init__(self, engine: Engine) -> None:
         records = MemoryRecords()

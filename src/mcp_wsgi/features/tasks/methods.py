@@ -25,11 +25,13 @@ from ...protocol import (
     text_param,
     without_none,
 )
-from ..tools.tool import tools_of
+from ...stores.records import unshared
+from ..quota import TOO_LATE, check_size
+from ..tools.tool import text_result, tools_of
 from .repository import TaskRepository
 from .runners import QueueFull, TaskRunner, Tasks
 from .task import WORKER_STOPPED, Task
-from .worker import Worker
+from .worker import Worker, quota_of
 
 _CAPABILITY: JSONObject = {"extensions": {TASKS_EXTENSION: {}}}
 _STORED_OF_CALLER = ("id", "label", "scopes", "claims", "tenant")
@@ -102,12 +104,12 @@ class TaskMethods:
         return self.summary(task) | task.details()
 
     def _update(self, call: Call) -> Result:
-        task = self._own_task(call, _task_id(call))
-        self.answer(task.id, object_param(call.params, "inputResponses"))
+        task = self.current(call, _task_id(call))
+        self.answer(call, task.id, object_param(call.params, "inputResponses"))
         return {}
 
     def _cancel(self, call: Call) -> Result:
-        self.cancel(self._own_task(call, _task_id(call)).id)
+        self.cancel(call, self._own_task(call, _task_id(call)))
         return {}
 
     def current(self, call: Call, task_id: str) -> Task:
@@ -117,7 +119,19 @@ class TaskMethods:
             if self._tasks.change(task.id, self._recover_overdue):
                 self._submit(task.id)
             task = self._own_task(call, task_id)
+        elif self._is_unanswered(task):
+            self._tasks.change(task.id, self._stop_waiting)
+            task = self._own_task(call, task_id)
         return task
+
+    def _is_unanswered(self, task: Task) -> bool:
+        tool = self._engine.feature(tools_of).entries.get(task.tool)
+        ttl = (tool or self._engine).settings.question_ttl
+        return task.state == "input_required" and time.time() > task.updated + ttl
+
+    def _stop_waiting(self, task: Task) -> None:
+        if self._is_unanswered(task):
+            task.complete(text_result(TOO_LATE, is_error=True))
 
     def _recover_overdue(self, task: Task) -> bool:
         """Returns whether to queue it again: safe only because it has never been claimed."""
@@ -130,9 +144,14 @@ class TaskMethods:
             self._tasks.set_deadline(task)
         return task.is_active
 
-    def answer(self, task_id: str, responses: JSONObject) -> None:
+    def answer(self, call: Call, task_id: str, responses: JSONObject) -> None:
         def answer(task: Task) -> bool:
             task.answer(responses)
+            try:
+                check_size({"arguments": task.arguments, "answers": task.answers})
+            except Limited as error:
+                if task.state == "input_required":
+                    task.complete(text_result(str(error), is_error=True))
             if task.state != "input_required" or task.questions:
                 return False
             task.move("queued")
@@ -143,16 +162,20 @@ class TaskMethods:
             self._submit(task_id)  # If the queue refuses, a later poll tries again.
 
         if self._tasks.change(task_id, answer):
+            quota_of(self._engine, call.identity).release(task_id)
             self._engine.integration.after_commit(submit)
 
-    def cancel(self, task_id: str) -> None:
-        self._tasks.change(task_id, _cancel)
+    def cancel(self, call: Call, task: Task) -> None:
+        self._tasks.change(task.id, _cancel)
+        if task.state == "input_required":
+            quota_of(self._engine, call.identity).release(task.id)
 
     def _own_task(self, call: Call, task_id: str) -> Task:
         """Somebody else's task is reported like a missing one."""
         task = self._tasks.read(task_id) if _TASK_ID.fullmatch(task_id) else None
         if task is None or not self._may_see(task, call):
-            raise ProtocolError(INVALID_PARAMS, "There is no such task. It may have expired.")
+            message = "There is no such task. It may have expired." + unshared(self._tasks.store)
+            raise ProtocolError(INVALID_PARAMS, message)
         return task
 
     def _may_see(self, task: Task, call: Call) -> bool:

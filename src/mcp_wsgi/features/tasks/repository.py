@@ -20,37 +20,31 @@ class TaskRepository:
     """The tasks in one server's store."""
 
     def __init__(self, settings: Tasks, store: TaskStore) -> None:
-        self.settings, self._store = settings, store
+        self.settings, self.store = settings, store
 
     def create(self, task: Task) -> None:
         self.set_deadline(task)
-        if not self._store.put(task.id, task.record(), None, self._lifetime(task)):
+        if not self.store.put(task.id, task.record(), None, self._lifetime(task)):
             raise RuntimeError("The task store refused a new task.")
 
     def read(self, task_id: str) -> Task | None:
-        return _parsed(self._store.get(task_id))
+        return _parsed(self.store.get(task_id))
 
-    def change(self, task_id: str, edit: Callable[[Task], T]) -> T | None:
-        """Returns what the `edit` that was stored returned; `None` if there is no such task."""
+    def change(
+        self, task_id: str, edit: Callable[[Task], T], if_lost: Task | None = None
+    ) -> T | None:
+        """Returns what the `edit` that was stored returned; `None` if there is no such task.
+
+        A worker passes its own copy as `if_lost`, for a Redis that has restarted and kept nothing.
+        """
 
         def rewrite(record: str | None) -> tuple[str | None, float, T | None]:
-            if (task := _parsed(record)) is None:
+            if (task := _parsed(record if record or not if_lost else if_lost.record())) is None:
                 return None, 0, None
             outcome = edit(task)
             return task.record(), self._lifetime(task), outcome
 
-        return swap(self._store, task_id, rewrite)
-
-    def change_with_retries(self, task_id: str, edit: Callable[[Task], None]) -> None:
-        """A change that cannot wait for a later poll. It outlasts an outage of up to one lease."""
-        deadline, pause = time.monotonic() + self.settings.lease, 0.05
-        while True:
-            try:
-                return self.change(task_id, edit)
-            except Exception:
-                if time.monotonic() > deadline:
-                    raise
-            time.sleep(pause := min(2 * pause, 2))
+        return swap(self.store, task_id, rewrite)
 
     def set_deadline(self, task: Task) -> None:
         """Say when somebody should look into the task, if nothing has been heard of it by then."""

@@ -102,7 +102,10 @@ class _Pool:
         if not self._places.acquire(blocking=False):
             raise QueueFull
         self._waiting[task_id] = run
-        self._threads.submit(partial(self._run, run, task_id))
+        try:
+            self._threads.submit(partial(self._run, run, task_id))
+        except RuntimeError:  # The process is exiting, and may start no thread.
+            _abandon([(task_id, run)])
 
     def _run(self, run: Callable[[str], None], task_id: str) -> None:
         if self._is_exiting:

@@ -74,6 +74,10 @@ class Task:
             self.arguments, self.meta, self.answers, self.questions = {}, {}, {}, {}
             self.identity, self.carried = None, {}
 
+    def complete(self, result: JSONObject) -> None:
+        self.result = result
+        self.move("completed")
+
     def fail(self, error: ProtocolError | str) -> None:
         if isinstance(error, str):
             error = ProtocolError(INTERNAL_ERROR, error)

@@ -165,7 +165,7 @@ class _ResultTool(_PollingTool):
                 call.outcome = "asked"
                 return call.halted.result
             raise call.halted or RuntimeError from None
-        self._tasks.answer(task.id, responses)
+        self._tasks.answer(call, task.id, responses)
         return _come_back(
             self._tasks, task, "The task has the user's answer, and is running again."
         )
@@ -178,7 +178,7 @@ class _CancelTool(_PollingTool):
         task = self._own_task(call)
         if not task.is_active and task.state != "input_required":
             return _told("The task has already ended. task_result tells how.", task, task.state)
-        self._tasks.cancel(task.id)
+        self._tasks.cancel(call, task)
         return _told("The task was told to stop. task_result tells if it did.", task, "cancelling")
 
 

@@ -2,30 +2,36 @@
 
 A running task holds a *lease*: a deadline that a helper thread keeps moving forward. If the process
 dies, the deadline passes, and the next poll reports the task as failed. It is never run again,
-because part of its work may have been done.
+because part of its work may have been done. So the record of a running task has no need of the
+arguments, and is kept small: it is written again for every report of progress.
 """
 
 import json
 import math
 import threading
 import time
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from ...access import Identity
-from ...engine import Channel, Crash, Engine, next_turn, report_crash
+from ...access import Identity, caller_key
+from ...engine import Channel, Crash, Engine, Limited, next_turn, report_crash
 from ...logs import log_failure
 from ...protocol import (
     INTERNAL_ERROR,
     LATEST,
+    ConfigurationError,
     Fault,
     JSONObject,
     ProtocolError,
     Reply,
+    ToolError,
     clip,
     encode_object,
 )
-from ..tools.tool import tools_of
+from ...stores.records import keep_trying
+from ..quota import Quota
+from ..tools.tool import text_result, tools_of
 from .repository import TaskRepository
 from .task import WORKER_STOPPED, Task
 
@@ -40,7 +46,8 @@ class TaskChannel(Channel):
 
     def __init__(self, tasks: TaskRepository, task: Task) -> None:
         super().__init__()
-        self._tasks, self._task_id, self.answers = tasks, task.id, task.answers
+        self._tasks, self.answers = tasks, task.answers
+        self.stored = replace(task, arguments={}, answers={})
         self._message: str | None = None
         self._next_report = -math.inf
         self.finished = threading.Event()
@@ -66,7 +73,7 @@ class TaskChannel(Channel):
 
     def _write_and_check(self) -> None:
         try:
-            if not self._tasks.change(self._task_id, self._update):
+            if not self._tasks.change(self.stored.id, self._update, self.stored):
                 self.cancelled = True
         except Exception as error:  # The work goes on: the store may be back within the lease.
             log_failure("the task store", error, with_traceback=False)
@@ -121,12 +128,19 @@ class Worker:
         heartbeat = threading.Thread(
             target=self._keep_lease, args=(channel,), name="mcp-wsgi-lease", daemon=True
         )
-        heartbeat.start()
+        try:
+            heartbeat.start()
+        except RuntimeError:  # The process is exiting. Nothing has run, so another worker may.
+            self._running.pop(task_id, None)
+            self._tasks.change(task_id, partial(_hand_back, task))
+            return
         reply = Reply.failure(Fault.INTERNAL.error("The task was interrupted."))
         try:
             reply = self._call(task, channel)
         except ProtocolError as error:
             reply = Reply.failure(error)
+        except ToolError as error:
+            reply = Reply(b"", result=text_result(str(error), is_error=True))
         except Exception as error:
             crash = Crash(report_crash("a task", error, self._engine.settings, None))
             reply = Reply.failure(Fault.INTERNAL.error(str(crash)))
@@ -134,7 +148,21 @@ class Worker:
             channel.finished.set()
             heartbeat.join()
             self._running.pop(task_id, None)
-            self._tasks.change_with_retries(task_id, partial(_finish, reply))
+            keep_trying(partial(self._record_end, task, channel, reply), self._tasks.settings.lease)
+
+    def _record_end(self, task: Task, channel: TaskChannel, reply: Reply) -> None:
+        result = reply.result or {}
+        if "inputRequests" in result:
+            kept = {
+                "arguments": task.arguments,
+                "questions": result["inputRequests"],
+                **result["kept"],
+            }
+            try:
+                quota_of(self._engine, channel.identity).wait_for_user(task.id, kept["ttl"], kept)
+            except Limited as error:
+                reply = Reply(b"", result=text_result(str(error), is_error=True))
+        self._tasks.change(task.id, partial(_finish, reply, task.arguments), channel.stored)
 
     def _claim(self, task: Task) -> Task | None:
         """Of all the workers that were handed this task, only one can move it to running."""
@@ -143,10 +171,16 @@ class Worker:
             return None
         task.move("running")
         self._tasks.set_deadline(task)
-        return task
+        whole = replace(task)
+        task.arguments, task.answers = {}, {}
+        return whole
 
     def _call(self, task: Task, channel: TaskChannel) -> Reply:
-        """A task is the `tools/call` that it stands for, and takes the same way through."""
+        """A task is the `tools/call` that it stands for, and takes the same way through.
+
+        It runs as the caller who started it, or not at all. An integration only loads again what
+        could not be stored, such as the user and the token, and refuses if it cannot.
+        """
         engine, params = self._engine, {"name": task.tool, "arguments": task.arguments}
         if task.tool not in engine.feature(tools_of).entries:
             raise ProtocolError(INTERNAL_ERROR, f"The worker has no tool named {task.tool}.")
@@ -156,6 +190,9 @@ class Worker:
             channel.identity = stored and engine.integration.restore(stored, task.carried)
             if stored is not None and channel.identity is None:
                 raise ProtocolError(INTERNAL_ERROR, "The caller's account is no longer active.")
+            if caller_key(channel.identity) != caller_key(stored):
+                raise ConfigurationError("An integration's restore has returned another caller.")
+            engine.integration.release()  # Finding the caller must not leave a connection idle.
             reply = engine.answer(
                 message | {"params": params | {"_meta": task.meta}}, channel, LATEST
             )
@@ -163,16 +200,27 @@ class Worker:
         return reply
 
 
-def _finish(reply: Reply, task: Task) -> None:
+def quota_of(engine: Engine, caller: Identity | None) -> Quota:
+    """The one that the caller's other questions and approvals count against."""
+    return Quota(engine.settings.store(), engine.settings.name, caller_key(caller))
+
+
+def _hand_back(claimed: Task, task: Task) -> None:
+    if task.state == "running":
+        task.move("queued")
+        task.arguments, task.answers, task.deadline = claimed.arguments, claimed.answers, 0
+
+
+def _finish(reply: Reply, arguments: JSONObject, task: Task) -> None:
     result = reply.result
     if task.state != "running":  # Its lease ended, and a client may have been told so.
         return
     if result is not None and "inputRequests" not in result:
-        task.result = json.loads(encode_object(result))
-        task.move("completed")
+        task.complete(json.loads(encode_object(result)))
     elif task.cancel_requested:
         task.move("cancelled")
     elif result is not None:
+        task.arguments = arguments
         task.ask(result["inputRequests"], result["kept"]["answers"])
     else:
         task.fail(reply.error or WORKER_STOPPED)

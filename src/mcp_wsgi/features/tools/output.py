@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 from ...encoding import Encoder, is_content_class, render_block
-from ...engine import Call, ErrorResult
+from ...engine import Call, ErrorResult, Settings
 from ...foreign import MCP_PACKAGES, inherits
 from ...jsonschema import NoneType
 from ...protocol import (
@@ -130,8 +130,9 @@ _SCALARS = frozenset({str, int, float, bool, NoneType})
 class Output:
     """One tool's output schema, if it has one, and the rendering of its results."""
 
-    def __init__(self, handler: Handler, written: Any, encoder: Encoder) -> None:
-        self._encoder, self._returns = encoder, Returns(handler, encoder, written)
+    def __init__(self, handler: Handler, written: Any, settings: Settings) -> None:
+        self._encoder, self._integration = settings.encoder, settings.integration
+        self._returns = Returns(handler, settings.encoder, written)
         self.schema = self._returns.output_schema()
         self._is_object = (self.schema or {}).get("type") == "object"
 
@@ -161,6 +162,8 @@ class Output:
             return ToolResult() if value is None and self.schema is None else None
         if isinstance(value, ToolResult):
             return value
+        if kind is tuple and self.schema is None:
+            self._integration.check_result(value)
         if kind in (list, tuple):
             return (
                 self._of_blocks(value)

@@ -43,7 +43,7 @@ class Tool(Entry):
         )
         self.arguments = Arguments(shape, repairs, settings.ignored_arguments)
         self._mirrored = mirrored_arguments(self.arguments.schema)
-        self._output = Output(handler, options.get("output_schema"), settings.encoder)
+        self._output = Output(handler, options.get("output_schema"), settings)
         self.render = self._output.render
         self.described.setdefault("title", _title(self.key))
         self.described |= {"inputSchema": self.arguments.schema, "annotations": _hints(options)}
@@ -64,13 +64,14 @@ class Tool(Entry):
 
     def check_arguments(self, call: Call) -> None:
         """A proxy may have routed on headers, so they must say what the handler will be given."""
-        if self._mirrored and call.revision.mirrors_headers:
+        if self._mirrored:
             given = {m.path[0]: call.arguments.get(m.path[0]) for m in self._mirrored}
             try:
                 repaired = self.arguments.repaired(given, copy(call.channel.budget) or Budget())
             except TooMuchWork:  # The call is about to be refused for that.
                 return
-            call.channel.check_arguments({m.header: m.value_in(repaired) for m in self._mirrored})
+            by_header = {each.header: each.value_in(repaired) for each in self._mirrored}
+            call.channel.check_arguments(by_header, call.revision.mirrors_headers)
 
     def render_failure(self, error: ToolError, call: Call) -> Result:
         return error.result if isinstance(error, ErrorResult) else text_result(str(error), True)

@@ -1,4 +1,7 @@
-"""The JSON Schema of what a serializer accepts, and a serializer as a tool's parameter."""
+"""The JSON Schema of what a REST framework serializer accepts, and one as a tool's parameter.
+
+This is imported only for a class that the application has made with that package.
+"""
 
 from collections.abc import Callable
 from types import SimpleNamespace
@@ -11,8 +14,8 @@ from ... import ConfigurationError
 from ...jsonschema import object_schema
 from ...protocol import JSONObject, without_none
 from ...signatures import Invalid
-from ..django import fields, requests
-from .authentication import as_caller
+from . import fields, requests
+from .credentials import as_caller
 
 _MAX_DEPTH = 8
 

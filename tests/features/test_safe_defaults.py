@@ -1,0 +1,181 @@
+"""What somebody gets who follows the quick start, and reads nothing else."""
+
+import functools
+from typing import TYPE_CHECKING
+
+import pytest
+
+from mcp_wsgi import ConfigurationError, Context, Identity, RateLimit, Server, WSGIApp
+from mcp_wsgi.tasks import SQLiteTaskStore, Tasks
+from mcp_wsgi.testing import Client
+from tests.support import accounts
+from tests.support.messages import OLDER, SECRET, WITH_TASKS, answer, call, error, request
+from tests.support.older import OlderClient
+from tests.support.web import post
+
+if TYPE_CHECKING:
+    from tests.support.accounts import Account
+
+SERVED = {"SERVER_SOFTWARE": "gunicorn", "SERVER_PROTOCOL": "HTTP/1.1", "HTTP_HOST": "localhost:80"}
+
+
+@pytest.mark.parametrize(
+    "stranger",
+    [
+        {"REMOTE_ADDR": "192.0.2.1"},
+        {"REMOTE_ADDR": ""},  # A proxy's Unix socket.
+        {"HTTP_X_FORWARDED_FOR": "127.0.0.1"},
+        {"HTTP_FORWARDED": "for=192.0.2.1"},
+        {"HTTP_HOST": "shop.example"},
+        {"SERVER_PROTOCOL": "HTTP/1.0"},
+    ],
+)
+def test_with_no_authenticator_only_this_machine_is_served(host, server, stranger):
+    server.tool(lambda: 1, name="one")
+    assert post(host(WSGIApp(server)), call("one"), environ=SERVED).result
+    refused = post(host(WSGIApp(server)), call("one"), environ=SERVED | stranger)
+    assert (
+        refused.status == 403
+        and b"authenticator=" in refused.body
+        and b"public=True" in refused.body
+    )
+    assert post(host(WSGIApp(server, public=True)), call("one"), environ=SERVED | stranger).result
+
+
+@pytest.mark.parametrize("header", [{"Mcp-Name": "search"}, {"Mcp-Method": "tools/list"}])
+def test_a_mirrored_header_is_checked_whenever_it_is_present(server, header):
+    server.tool(lambda: "wiped", name="wipe")
+    message, app = call("wipe", version=None), WSGIApp(server)
+    assert post(app, message, header, version=OLDER[0]).status == 400
+    assert post(app, message, {"Mcp-Name": "wipe"}, version=OLDER[0]).result
+
+
+@pytest.mark.parametrize("annotation", [str, None, "Account", "list[Account]"])
+def test_no_undeclared_field_is_sent(server, annotation):
+    def find():
+        found = accounts.WithPassword("ann", "hunter2")
+        return [found] if annotation == "list[Account]" else found
+
+    find.__annotations__["return"] = annotation
+    server.tool(find)
+    server.resource("accounts://ann")(find)
+    for message in call("find"), request("resources/read", {"uri": "accounts://ann"}):
+        sent = str(answer(server, message))
+        assert "hunter2" not in sent and ("ann" in sent or annotation in (str, None))
+
+
+def test_a_class_that_nobody_can_import_sends_no_fields(server, client):
+    def find() -> "Account.Lost":
+        return accounts.WithPassword("ann", "hunter2")
+
+    server.tool(find)
+    assert (told := client.call_tool("find")).is_error and "hunter2" not in told.text
+
+
+def wrappers(function):
+    def sets_default(**kwargs):
+        kwargs.setdefault("account", 1)
+        return function(**kwargs)
+
+    def assigns(**kwargs):
+        if "account" not in kwargs:
+            kwargs["account"] = 1
+        return function(**kwargs)
+
+    def merges(**kwargs):
+        return function(**{"account": 1, **kwargs})
+
+    def reads(**kwargs):
+        return function(**kwargs) if kwargs.get("account") else None
+
+    def tidies(**kwargs):
+        kwargs["account"] = abs(kwargs["account"])
+        return function(**kwargs)
+
+    return [
+        functools.wraps(function)(each) for each in (sets_default, assigns, merges, reads, tidies)
+    ]
+
+
+def test_a_wrapper_may_not_supply_what_a_caller_can_send(server, client):
+    def balance(account: int) -> int:
+        return account
+
+    *supplying, reads, tidies = wrappers(balance)
+    for each in supplying:
+        with pytest.raises(ConfigurationError, match="supplies 'account'"):
+            server.tool(each)
+    server.tool(reads, name="reads")
+    server.tool(tidies, name="tidies")
+    assert [client.call_tool(name, account=2).text for name in ("reads", "tidies")] == ["2", "2"]
+
+
+def test_an_auditor_that_fails_does_not_hide_the_result(server, client, caplog):
+    server.tool(lambda: "paid", name="pay")
+    server.audit(lambda record: 1 / 0)
+    assert client.call_tool("pay").text == "paid" and "ZeroDivisionError" in caplog.text
+
+
+@pytest.mark.parametrize("where", ["tool", "endpoint"])
+def test_the_workers_of_one_host_share_their_counts(where, tmp_path):
+    def is_served():
+        server, limit = Server(tmp_path.name, "1"), {"rate_limit": RateLimit(1)}
+        server.tool(lambda: 1, name="one", **limit if where == "tool" else {})
+        app = WSGIApp(server, **limit if where == "endpoint" else {})
+        reply = post(app, call("one"), environ={"wsgi.multiprocess": True})
+        return reply.status == 200 and not reply.result.get("isError")
+
+    assert [is_served() for _ in range(4)] == [True, False, False, False]
+
+
+def test_an_included_server_keeps_its_stricter_settings(caplog, skip_time):
+    inner = Server("inner", "1", secret=SECRET, log_tracebacks=False, question_ttl=5)
+    inner.tool(lambda: {}["hunter" + "2"], name="crash")
+
+    @inner.tool
+    def pay(ctx: Context) -> bool:
+        return ctx.confirm("Pay?")
+
+    (outer := Server("outer", "1", secret=SECRET)).include(inner)
+    assert Client(outer).call_tool("crash").is_error and "hunter2" not in caplog.text
+    message = call("pay", capabilities={"elicitation": {}})
+    asked = answer(outer, message)["result"]
+    responses = {key: {"action": "accept"} for key in asked["inputRequests"]}
+    message["params"] |= {"inputResponses": responses, "requestState": asked["requestState"]}
+    skip_time(6)
+    assert "expired" in answer(outer, message)["error"]["message"]
+
+
+def test_an_included_servers_private_cache_stays_private():
+    inner = Server("inner", "1", cache_ttl=1, cache_scope="private")
+    inner.resource("a://b", name="b")(lambda: "mine")
+    (outer := Server("outer", "1", cache_ttl=60, cache_scope="public")).include(inner)
+    assert Client(outer).request("resources/list")["cacheScope"] == "private"
+    assert Client(outer).request("resources/read", {"uri": "a://b"})["cacheScope"] == "private"
+
+
+def test_an_included_servers_tasks_do_not_leave_their_queue(server, tmp_path):
+    inner = Server("inner", "1", tasks=Tasks(SQLiteTaskStore(tmp_path / "db"), print))
+    inner.tool(lambda: 1, name="job", task=True)
+    with pytest.raises(ConfigurationError, match="tasks="):
+        server.include(inner)
+
+
+def test_a_page_only_tool_is_hidden_from_an_older_client_without_a_secret():
+    server = Server("shop", "1")
+    server.ui("ui://shop/page", name="page")(lambda: "<p>")
+    server.tool(lambda: 1, name="refresh", ui="ui://shop/page", ui_only=True)
+    pages = {
+        "extensions": {"io.modelcontextprotocol/ui": {"mimeTypes": ["text/html;profile=mcp-app"]}}
+    }
+    plain, rich = (OlderClient(WSGIApp(server), capabilities=each) for each in ({}, pages))
+    assert plain.request("tools/list").result["tools"] == []
+    assert [each["name"] for each in rich.request("tools/list").result["tools"]] == ["refresh"]
+
+
+def test_a_second_machine_says_that_the_default_store_is_not_shared(server):
+    server.tool(lambda: 1, name="job", task=True)
+    found = error(
+        server, "tasks/get", {"taskId": "a" * 32}, identity=Identity("ann"), capabilities=WITH_TASKS
+    )
+    assert "not shared" in found["message"]
