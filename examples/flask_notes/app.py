@@ -13,7 +13,6 @@ from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
 from mcp_wsgi import Identity, Server, ToolError, WSGIApp
 from mcp_wsgi.contrib.flask import mcp_blueprint
-from mcp_wsgi.contrib.sqlalchemy import SessionTransactions
 
 MAX_NOTES = 3
 
@@ -44,7 +43,6 @@ logins = LoginManager()
 logins.user_loader(lambda name: db.session.get(User, name))
 
 server = Server("notes", "1.0.0")
-server.integrate(SessionTransactions(db.session))
 
 
 @server.tool(scopes=["notes"], destructive=False)

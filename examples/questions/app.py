@@ -2,17 +2,16 @@ import os
 from dataclasses import dataclass
 from datetime import date
 
-from mcp_wsgi import Context, Server, SQLiteCounters, WSGIApp
+from mcp_wsgi import Context, Server, WSGIApp
 from mcp_wsgi.testing import Client
 
-counters = SQLiteCounters("counters.sqlite3")
-server = Server("orders", "1.0.0", secret=os.environ["MCP_SECRET"], counters=counters)
+server = Server("orders", "1.0.0", secret=os.environ["MCP_SECRET"])
 
 
 @server.tool
 def delete_orders(ids: list[int], ctx: Context) -> str:
     """Delete orders, once the user has agreed."""
-    if ctx.confirm(f"Delete {len(ids)} orders?", once=True):
+    if ctx.confirm(f"Delete {len(ids)} orders?"):
         return f"Deleted {len(ids)}."
     return "The user declined. Nothing was deleted."
 

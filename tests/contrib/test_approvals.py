@@ -1,13 +1,11 @@
 """The approval page, under Django and under Flask."""
 
-import json
 import re
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
 import flask
 import flask_login
-import pydantic
 import pytest
 from django.conf import settings
 from django.test import Client as DjangoBrowser
@@ -39,6 +37,7 @@ def paid():
 @pytest.fixture
 def server(tmp_path, paid):
     options = {"approval_url": "https://bank.example/approve", "secret": SECRET}
+    options["ignore_arguments"] = ["dry_run"]
     server = Server("bank", "1", tasks=Tasks(SQLiteTaskStore(tmp_path / "db")), **options)
 
     @server.tool
@@ -237,11 +236,8 @@ def test_the_page_shows_what_the_handler_will_be_given(site, server, ann):
     def erase(ctx: Context, count: int, permanent: bool = True, folder: str = "all") -> None:
         ctx.confirm("Erase?")
 
-    class Options(pydantic.BaseModel):
-        depth: int = 1
-
     @server.tool
-    def erase_all(ctx: Context, options: Options) -> None:
+    def erase_all(ctx: Context) -> None:
         ctx.confirm("Erase?")
 
     def shown(tool, **arguments):
@@ -255,7 +251,7 @@ def test_the_page_shows_what_the_handler_will_be_given(site, server, ann):
         "permanent": "true",
         "folder": "all",
     }
-    assert json.loads(shown("erase_all", options={"dry_run": True})["options"]) == {"depth": 1}
+    assert shown("erase_all", dry_run=True) == {}
 
 
 def take_a_key(get_response):

@@ -165,4 +165,4 @@ def test_a_commit_whose_connection_is_lost_is_not_called_undone(server, client, 
         Group.objects.create(name="written")
         monkeypatch.setattr(connection, "commit", lose_the_reply)
 
-    assert "may have been saved" in client.call_tool("write").text and Group.objects.exists()
+    assert "may have been kept" in client.call_tool("write").text and Group.objects.exists()
