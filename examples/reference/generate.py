@@ -19,7 +19,7 @@ from django.conf import settings
 import mcp_wsgi.contrib
 
 PAGE = Path(__file__).with_name("README.md")
-TOP = ["schema", "stdio", "subscriptions", "tasks", "testing"]
+TOP = ["openapi", "schema", "stdio", "subscriptions", "tasks", "testing"]
 MODULES = ["mcp_wsgi", *(f"mcp_wsgi.{n}" for n in TOP)]
 MODULES += [f"mcp_wsgi.contrib.{m.name}" for m in pkgutil.iter_modules(mcp_wsgi.contrib.__path__)]
 # The library makes these, and you only receive them.

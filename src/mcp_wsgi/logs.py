@@ -23,6 +23,10 @@ def place_of(error: BaseException) -> str:
     return (own or places or ["an unknown place"])[-1]
 
 
+def new_incident() -> str:
+    return os.urandom(6).hex()
+
+
 def log_failure(
     subject: str,
     error: BaseException,
@@ -30,7 +34,7 @@ def log_failure(
     pass_on: Callable[[logging.LogRecord], None] | None = None,
 ) -> str:
     """Log an unexpected exception. Returns the incident id under which it can be found."""
-    incident = os.urandom(6).hex()
+    incident = new_incident()
     line = "failed: %s raised %s at %s (incident %s)"
     values = subject, type(error).__qualname__, place_of(error), incident
     details = (type(error), error, error.__traceback__) if with_traceback else None

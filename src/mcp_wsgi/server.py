@@ -6,6 +6,7 @@ serves each decorator. A feature is imported only there, when it is first used.
 
 import inspect
 import json
+import os
 import sys
 import warnings
 from collections.abc import Callable, Iterable, Mapping
@@ -30,17 +31,16 @@ from .engine import (
     Translator,
 )
 from .features.discovery import Discovery
-from .features.tools.tool import Tool, tools_of
+from .features.tools.kinds import kind_of_tool
+from .features.tools.tool import tools_of
 from .protocol import (
     DEFAULT_VERSIONS,
-    LATEST,
     SERVER_KEY,
     ConfigurationError,
     Negotiator,
     ProtocolError,
     Reply,
     ResultWriter,
-    clone,
     describe_icons,
     encoded_id,
     reread,
@@ -52,6 +52,7 @@ from .registry import (
     PromptOptions,
     Registry,
     ResourceOptions,
+    SkillOptions,
     ToolOptions,
     check_server_options,
     marked_in,
@@ -185,7 +186,7 @@ class Server:
         self.name, self.version, self.versions = name, version, (*self.engine.negotiator.served,)
         self.counters, self.log_tracebacks = counters, log_tracebacks
         self.integration = self.engine.integration
-        self._registry, self._hooks = Registry(self.engine), settings.hooks[0]
+        self._registry, self._hooks = self.engine.feature(Registry), settings.hooks[0]
         self._store = tasks.store if store is None and tasks else store
         self.engine.pending_checks.append(_watch_django)
         self._included_in: list[Server] = []
@@ -252,15 +253,14 @@ class Server:
     def describe_tools(self) -> list[dict[str, Any]]:
         """Every tool as `tools/list` shows it, whoever may see it.
 
-        Each also has its `scopes`, its `function`, and any `when` and `rate_limit`.
+        Each also has its `scopes`, its `function`, and any `when`, `rate_limit` and
+        `defer_loading`. It raises for a mistake in what was included from an API.
         """
-        tools = sorted(self.engine.feature(tools_of).entries.items())
-        return [
-            clone(tool.describe(LATEST))
-            | without_none(scopes=sorted(tool.scopes), function=tool.handler.function)
-            | without_none(when=tool.when, rate_limit=tool.options.get("rate_limit"))
-            for _, tool in tools
-        ]
+        tools = self.engine.feature(tools_of)
+        tools.load(strictly=True)
+        if tools.mistakes:
+            raise tools.mistakes[0]
+        return list(filter(None, (t.describe_in_full() for _, t in sorted(tools.entries.items()))))
 
     @overload
     def tool(self, function: F, /, **options: Unpack[ToolOptions]) -> F: ...
@@ -285,8 +285,9 @@ class Server:
             ui: The URI of a page from `Server.ui`, in which a client may show the result.
             ui_only: Only a page may call it, and the model is not told of it. The client enforces
                 that, so it is no substitute for `scopes`.
+            defer_loading: Leave it out of the listing. The assistant finds it with `search_tools`.
         """
-        register = self._registry.decorator(_kind_of_tool(options), "", options)
+        register = self._registry.decorator(kind_of_tool(options), "", options)
         return register if function is None else register(function)
 
     def include(self, holder: object, prefix: str = "") -> None:
@@ -386,6 +387,19 @@ class Server:
         from .features.custom_methods import CustomMethod
 
         return self._registry.decorator(CustomMethod, name, options)
+
+    def skills(self, folder: str | os.PathLike[str], **options: Unpack[SkillOptions]) -> None:
+        """Serve the Agent Skills in a folder, which are instructions for the assistant.
+
+        Each skill is a folder that has a `SKILL.md`. The files are read now, and not again.
+
+        Args:
+            scopes, private, when: As for a tool.
+            cache_ttl: As for a resource.
+        """
+        from .features.skills.methods import register
+
+        register(self.engine, folder, options)
 
     def integrate(self, integration: Integration) -> None:
         """Plug a web framework in: its transaction, its errors and its context for tasks."""
@@ -487,20 +501,6 @@ def _watch_django() -> None:
         from .features.uninstalled import watch
 
         watch()
-
-
-def _kind_of_tool(options: ToolOptions) -> type[Tool]:
-    """Each feature that a tool uses is a subclass. A tool that uses several inherits from all."""
-    features: list[type[Tool]] = []
-    if options.get("task"):
-        from .features.tasks.tools import TaskTool
-
-        features.append(TaskTool)
-    if options.get("ui") or options.get("ui_only"):
-        from .features.apps import ToolWithPage
-
-        features.append(ToolWithPage)
-    return type("Tool", tuple(features), {}) if features else Tool
 
 
 def _start_questions(call: Call, settings: Settings) -> Questions:

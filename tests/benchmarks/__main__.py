@@ -4,12 +4,14 @@ import platform
 import sys
 from importlib.metadata import version
 
-from . import cpu, footprint, listeners, loopback, viewset
+from . import cpu, footprint, large_apis, listeners, loopback, viewset
 
 PARTS = {
     "cpu": cpu.contenders,
     "django": cpu.inside_django,
     "viewset": viewset.against_rest,
+    "search": large_apis.finding,
+    "large": large_apis.starting,
     "scale": cpu.scale,
     "start": footprint.start_up,
     "memory": footprint.memory,

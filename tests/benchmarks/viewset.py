@@ -6,6 +6,9 @@ It runs in a process of its own, because the other parts have other Django setti
 import json
 import os
 import sys
+from contextlib import ExitStack
+
+from anyio.from_thread import start_blocking_portal
 
 from tests.support.manual import EXAMPLES
 from tests.support.processes import python
@@ -20,9 +23,9 @@ ACTIONS = {
 
 
 def against_rest():
-    yield ["", "The REST endpoint", "The tool"]
-    for name, (rest, tool) in json.loads(python("-m", __name__).stdout).items():
-        yield [name, drivers.microseconds(rest), f"{tool / rest:.2f}x"]
+    yield ["", "The REST endpoint", "Our tool", "fastmcp's tool"]
+    for name, (rest, *tools) in json.loads(python("-m", __name__).stdout).items():
+        yield [name, drivers.microseconds(rest), *(f"{each / rest:.2f}x" for each in tools)]
 
 
 def helpdesk():
@@ -31,7 +34,7 @@ def helpdesk():
     os.environ.pop("PGDATABASE", None)
     from project import settings
 
-    settings.DATABASES["default"]["NAME"] = ":memory:"
+    settings.DATABASES["default"]["NAME"] = "file:helpdesk?mode=memory&cache=shared"
     from project.wsgi import application
 
     # isort: split
@@ -50,16 +53,47 @@ def is_right(result):
     return "No coffee" in str(result) and not result.get("isError")
 
 
-def seconds(app, token, method, path, tool, arguments):
+def fastmcp_in_front(app, token, portal, stack):
+    """It is spared the socket, and the second process, that it needs in front of a WSGI site."""
+    import fastmcp
+    import httpx
+    from drf_spectacular.generators import SchemaGenerator
+    from drf_spectacular.openapi import AutoSchema
+    from tickets.api import TicketViewSet
+
+    TicketViewSet.schema = AutoSchema()
+    document = json.loads(json.dumps(SchemaGenerator().get_schema(public=True), default=str))
+    headers, site = {"Authorization": f"Token {token}"}, httpx.WSGITransport(app)
+
+    def answer(request):
+        response = site.handle_request(request)
+        return httpx.Response(
+            response.status_code, headers=response.headers, content=response.read()
+        )
+
+    os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "1"
+    client = httpx.AsyncClient(
+        transport=httpx.MockTransport(answer), base_url="http://localhost", headers=headers
+    )
+    server = fastmcp.FastMCP.from_openapi(document, client)
+    return drivers.asgi(server.http_app(stateless_http=True, json_response=True), portal, stack)
+
+
+def seconds(app, token, peer, method, path, tool, arguments):
     send = drivers.wsgi(app, path, method)
     body = json.dumps(arguments).encode() if method == "POST" else b""
     headers = {"Authorization": f"Token {token}", "Accept": "application/json"}
     rest = lambda *given: b'{"result":%b}' % send(*given), workloads.Work(headers, body, is_right)
     call = workloads.request("tools/call", {"name": tool, "arguments": arguments}, is_right)
     call.headers["Authorization"] = f"Bearer {token}"
-    return list(drivers.race({"REST": rest, "tool": (drivers.wsgi(app), call)}, 100).values())
+    named = {"name": tool.replace("ticket_", "tickets_"), "arguments": arguments}
+    entries = {"REST": rest, "ours": (drivers.wsgi(app), call)}
+    entries["fastmcp"] = peer, workloads.request("tools/call", named, is_right)
+    return list(drivers.race(entries, 100).values())
 
 
 if __name__ == "__main__":
     site = helpdesk()
-    print(json.dumps({name: seconds(*site, *action) for name, action in ACTIONS.items()}))
+    with start_blocking_portal() as portal, ExitStack() as stack:
+        peer = fastmcp_in_front(*site, portal, stack)
+        print(json.dumps({name: seconds(*site, peer, *job) for name, job in ACTIONS.items()}))

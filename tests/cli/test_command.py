@@ -110,7 +110,7 @@ def test_check_finds_what_clients_reject(command, tmp_path):
 def test_check_passes_a_good_server(command):
     assert command("check", str(EXAMPLES / "minimal" / "app.py")) == (
         0,
-        "1 tool, 0 problems.\n",
+        "The listing has 1 tool in 356 bytes, or about 89 tokens.\n1 tool, 0 problems.\n",
         "",
     )
 

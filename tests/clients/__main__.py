@@ -22,7 +22,7 @@ from tests.support.manual import EXAMPLES
 from tests.support.processes import free_port
 from tests.support.web import in_a_thread
 
-from . import programs
+from . import large_api, programs
 from .model import JOBS, Model
 
 PROGRAMS = {
@@ -84,12 +84,13 @@ def row(folder, name):
     try:
         version, run = installed(folder, name)
     except subprocess.CalledProcessError:
-        return [name, "could not be installed", "", "", "", ""]
+        return [name, "could not be installed", "", "", "", "", ""]
     port, token, records, versions = free_port(), secrets.token_hex(16), [], set()
     site = f"http://127.0.0.1:{port}"
     os.environ.update(SITE_URL=site, MCP_TOKEN=token, MCP_SECRET=secrets.token_hex(32))
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home, contextlib.chdir(home):
         example, model = runpy.run_path(EXAMPLES / "clients" / "app.py"), Model(site, token)
+        large_api.add_to(example["server"])
         example["server"].audit(records.append)
         example["server"].around(
             lambda ctx: contextlib.nullcontext(
@@ -100,20 +101,31 @@ def row(folder, name):
             trial = Trial(folder, Path(home), site, token, model, model_url)
             with contextlib.suppress(subprocess.TimeoutExpired):
                 run(trial)
-    called, confirmed, finished = (any(told in text for text in model.heard) for *_, told in JOBS)
+    called, confirmed, finished, *deferred = (
+        any(told in text for text in model.heard) for *_, told in JOBS
+    )
     finished = finished and any(record.outcome == "queued" for record in records)
-    if not (called and confirmed and finished):
+    asked = any((each.name, each.outcome) == ("void_invoice", "asked") for each in records)
+    searched = asked and all(deferred)
+    if not (called and confirmed and finished and searched):
         print(*trial.output[-8:], *model.heard, sep="\n", file=sys.stderr)
     how = "On the approval page" if model.used_the_page else "In the client"
-    verdicts = [["No", "Yes"][called], how if confirmed else "No", ["No", "Yes"][finished]]
+    verdicts = [
+        ["No", "Yes"][called],
+        how if confirmed else "No",
+        ["No", "Yes"][finished],
+        ["No", "Yes"][searched],
+    ]
     return [LIBRARIES.get(name, name).split("[")[0], version, " ".join(versions), *verdicts]
 
 
 def main(folder, *names):
     logging.disable(logging.WARNING)
     (folder := Path(folder).resolve()).mkdir(exist_ok=True)
-    print("| Client | Version | Revision | Lists and calls | Confirmation | Long task |")
-    print("|---" * 6 + "|")
+    print(
+        "| Client | Version | Revision | Lists and calls | Confirmation | Long task | Large API |"
+    )
+    print("|---" * 7 + "|")
     for name in names or [*PROGRAMS, *LIBRARIES]:
         print(f"| {' | '.join(row(folder, name))} |", flush=True)
 

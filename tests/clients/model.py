@@ -1,6 +1,6 @@
 """A stand-in for the model, and for the user's browser. It speaks three vendors' APIs.
 
-It does the three jobs in turn, and decides each step from the last tool result alone, as a model
+It does the jobs in turn, and decides each step from the last tool result alone, as a model
 that follows instructions would.
 """
 
@@ -16,6 +16,9 @@ JOBS = [
     ("add", {"a": 2, "b": 3}, "The sum is 5."),
     ("delete_order", {"id": 7}, "Deleted order 7."),
     ("export", {"seconds": 3}, "The report is ready."),
+    ("search_tools", {"query": "void an invoice", "limit": 1}, "void_invoice"),
+    ("call_read_tool", {"name": "get_invoice", "arguments": {"id": 7}}, "payable at /invoices/7"),
+    ("call_write_tool", {"name": "void_invoice", "arguments": {"id": 7}}, "voided at /invoices/7"),
 ]
 MAX_STEPS = 25
 

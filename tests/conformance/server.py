@@ -391,3 +391,6 @@ def test_tool_with_task(ctx: Context):
     greeting = test_input_required_result_elicitation(ctx)
     ctx.detach()
     return greeting
+
+
+server.skills(Path(__file__).parents[2] / "examples" / "large_apis" / "skills")

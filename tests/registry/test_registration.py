@@ -30,6 +30,7 @@ def test_a_function_is_published_whole_and_returned_unchanged(server, client):
         },
         "outputSchema": {"type": "integer"},
         "annotations": {
+            "title": "Add",
             "readOnlyHint": False,
             "destructiveHint": True,
             "idempotentHint": False,
@@ -51,7 +52,7 @@ def test_a_function_is_published_whole_and_returned_unchanged(server, client):
 )
 def test_all_four_hints_are_published(server, client, options, hints):
     server.tool(add, **options)
-    assert list(client.list_tools()[0]["annotations"].values()) == hints
+    assert list(client.list_tools()[0]["annotations"].values()) == ["Add", *hints]
 
 
 class Adder:

@@ -11,7 +11,7 @@ from tests.support.frameworks import set_up_django
 from tests.support.manual import EXAMPLES
 from tests.support.processes import python
 
-MODULES = ["", ".schema", ".stdio", ".tasks", ".testing"]
+MODULES = ["", ".openapi", ".schema", ".stdio", ".tasks", ".testing"]
 MODULES += [f".contrib.{name}" for name in ("celery", "django", "flask", "jwt", "redis")]
 MODULES += [".subscriptions", ".contrib.sqlalchemy", ".contrib.opentelemetry"]
 MODULES += [".contrib.rest_framework", ".contrib.oauth_toolkit"]

@@ -7,8 +7,12 @@ from typing import Any
 
 from ..features.tools.tool import PORTABLE_NAME
 from ..jsonschema import counted, subschemas
+from ..protocol import encode
 from .targets import load, server_of
 
+_MOST_LISTED, _LONGEST_DESCRIPTION = 128, 2048
+# What `describe_tools` adds to a tool's entry.
+_OURS = ("scopes", "function", "when", "rate_limit", "defer_loading", "has_own_permissions")
 _ROOT_KEYWORDS = ("anyOf", "oneOf", "allOf", "not", "if", "enum")
 
 
@@ -17,12 +21,22 @@ def run(options: Namespace) -> int:
         warnings.filterwarnings("ignore", "Several clients refuse")  # It is reported below.
         tools = server_of(load(options)).describe_tools()
     found = findings(tools)
-    print(*found, f"{counted(len(tools), 'tool')}, {counted(len(found), 'problem')}.", sep="\n")
+    listed = [each for each in tools if "defer_loading" not in each]
+    size = sum(len(encode({k: v for k, v in each.items() if k not in _OURS})) for each in listed)
+    cost = f"The listing has {counted(len(listed), 'tool')} in {size:,} bytes"
+    print(*found, f"{cost}, or about {size // 4:,} tokens.", sep="\n")
+    print(f"{counted(len(tools), 'tool')}, {counted(len(found), 'problem')}.")
     return int(bool(found))
 
 
 def findings(tools: list[dict[str, Any]]) -> list[str]:
-    return [f"{tool['name']}: {text}" for tool in tools for text in _findings(tool)]
+    found = [f"{tool['name']}: {text}" for tool in tools for text in _findings(tool)]
+    if (count := sum("defer_loading" not in each for each in tools)) > _MOST_LISTED:
+        found.append(
+            f"{count:,} tools are listed, and several clients refuse more than {_MOST_LISTED}. "
+            "Give most of them defer_loading=True."
+        )
+    return found
 
 
 def _findings(described: dict[str, Any]) -> Iterator[str]:
@@ -30,8 +44,10 @@ def _findings(described: dict[str, Any]) -> Iterator[str]:
         yield "several clients accept only names of up to 64 letters, digits, _ and -"
     if "description" not in described:
         yield "it has no description, which is all that a model knows of it; write a docstring"
+    elif len(described["description"]) > _LONGEST_DESCRIPTION:
+        yield f"a client cuts its description after {_LONGEST_DESCRIPTION:,} characters"
     is_guarded = described["scopes"] or "when" in described
-    is_guarded = is_guarded or getattr(described["function"], "checks_permissions", False)
+    is_guarded = is_guarded or "has_own_permissions" in described
     if not described["annotations"]["readOnlyHint"] and not is_guarded:
         yield "it may write and needs no scope; give scopes=, or read_only=True"
     schema = described["inputSchema"]

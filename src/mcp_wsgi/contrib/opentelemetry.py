@@ -4,6 +4,7 @@ A span's name and a metric's attributes must come from a small set. So a method,
 is named there only if the server has it, and never as a client spelled it.
 """
 
+import contextlib
 import json
 from time import perf_counter
 from typing import Any
@@ -12,7 +13,7 @@ from opentelemetry import context, metrics, propagate, trace
 
 from .. import Integration, Reply, Server, __version__
 from ..engine.integration import Answer
-from ..protocol import JSONObject, clip, without_none
+from ..protocol import JSONObject, ProtocolError, clip, without_none
 
 __all__ = ["install"]
 
@@ -94,10 +95,12 @@ class Tracing(Integration):
         attributes = {"mcp.method.name": method}
         if method == "tools/call":
             attributes["gen_ai.operation.name"] = "execute_tool"
-        target = params.get("name") if method in _NAME_ATTRIBUTES else None
-        if type(target) is not str or not list(self._engine.targets(method, {"name": target})):
-            return method, attributes
-        return f"{method} {target}", attributes | {_NAME_ATTRIBUTES[method]: target}
+        with contextlib.suppress(ProtocolError):
+            for target in (
+                self._engine.targets(method, params) if method in _NAME_ATTRIBUTES else ()
+            ):
+                return f"{method} {target.key}", attributes | {_NAME_ATTRIBUTES[method]: target.key}
+        return method, attributes
 
     def _record(
         self, span: trace.Span, known: JSONObject, message: JSONObject, reply: Reply, seconds: float

@@ -20,6 +20,6 @@ from .failures import (
     report_crash,
 )
 from .integration import Integration, Integrations, Translator
-from .settings import DEFAULT_QUESTION_TTL, AuditRecord, Hooks, Settings
+from .settings import DEFAULT_QUESTION_TTL, Around, AuditRecord, Hooks, Settings
 from .targets import Lookup, Method, Target
 from .threads import DaemonPool

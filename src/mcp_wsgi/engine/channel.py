@@ -58,6 +58,8 @@ class ChannelHooks:
     budget: Budget | None = None
     # The user's answers so far, where the server has kept them: in a task, or in a session.
     answers: JSONObject | None = None
+    # Whether it is a worker's, running a call that was stored as a task.
+    is_a_tasks = False
     # The method that auditors are told of, where the client did not send this one itself.
     audited_as: str | None = None
     # Looking for a cancellation may read a store, and so is not done again before this moment.

@@ -147,9 +147,7 @@ class Engine:
             if channel.identity is not None or self.integration.has_any:
                 call.identity = self.identify(channel)
                 self.integration.act_as(call.identity, channel.request)
-            result = (
-                method(call) if callable(method) else self.run(call, self._look_up(call, method))
-            )
+            result = method(call) if callable(method) else self._look_up(call, method)
             body = self.writer.write(request_id, result, revision.labels_results)
             return Reply(body, name, revision.version, result, call.outcome)
         except ProtocolError as error:
@@ -188,20 +186,23 @@ class Engine:
         method = self.methods.get(name)
         return method.find(params)[2] if isinstance(method, Lookup) else ()
 
-    def _look_up(self, call: Call, lookup: Lookup) -> Target:
+    def _look_up(self, call: Call, lookup: Lookup) -> Result:
         call.name, call.arguments, targets = lookup.find(call.params)
         hidden = None
         for target in targets:
             if not target.is_restricted or target.is_offered(call):
                 target.check_arguments(call)
-                return target
+                return self.run(call, target)
             hidden = hidden or target
         # Only auditors learn whether it was hidden or missing.
         call.outcome = "crashed" if call.incident else "denied" if hidden else "unknown"
         _audit(call, hidden.settings if hidden else self.settings, call.outcome, 0.0)
         if call.incident is not None:  # Its `when` failed, so we cannot say that it is not there.
             raise ProtocolError(INTERNAL_ERROR, str(Crash(call.incident)))
-        raise lookup.not_found(call)
+        told = lookup.not_found(call)
+        if isinstance(told, ProtocolError):
+            raise told
+        return told
 
     def run(self, call: Call, target: Target) -> Result:
         """Admit a call, run it, turn any failure into what the client may know, and audit it."""

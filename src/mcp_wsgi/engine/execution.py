@@ -31,9 +31,14 @@ Render = Callable[[Any, Call], Result]
 
 
 def execute(
-    call: Call, handler: Handler, keywords: JSONObject, render: Render, settings: Settings
+    call: Call,
+    handler: Handler,
+    keywords: JSONObject,
+    render: Render,
+    settings: Settings,
+    transactions: list[Around],
 ) -> Result:
-    arounds, integration = [], settings.integration
+    arounds = []
     for hooks in settings.hooks:
         if hooks.lifespan is not None:
             call.lifespan = hooks.lifespan()
@@ -41,8 +46,8 @@ def execute(
             arounds += hooks.arounds
     token = running.set((call, settings))
     try:
-        if handler.context_names or integration.transactions or arounds:
-            return _with_context(call, handler, keywords, render, settings, arounds)
+        if handler.context_names or transactions or arounds:
+            return _with_context(call, handler, keywords, render, settings, transactions, arounds)
         value = handler.function(**keywords)
         return render(_awaited(value, settings) if type(value) in _AWAITABLE else value, call)
     finally:
@@ -55,9 +60,9 @@ def _with_context(
     keywords: JSONObject,
     render: Render,
     settings: Settings,
+    transactions: list[Around],
     arounds: list[Around],
 ) -> Result:
-    integration = settings.integration
     if LOG_LEVEL_KEY in call.meta and call.meta[LOG_LEVEL_KEY] not in LOG_LEVELS:
         raise unknown_log_level()
     context = Context(call, lambda: settings.start_questions(call, settings), settings.encoder)
@@ -74,15 +79,15 @@ def _with_context(
         if call.is_interruptible or channel.cancelled or is_overheard:
             channel.next_cancel_check = -math.inf
             context.check_cancelled()
-        if arounds and call.halted is None:  # So that they see a commit that is bound to fail.
-            integration.check_commit(context)
+        if arounds and transactions and call.halted is None:
+            settings.integration.check_commit(context)  # So that they see a commit that must fail.
         if call.result_meta:
             return result | {"_meta": call.result_meta | result.get("_meta", {})}
         return result
 
     failure = None
     try:
-        return _enclosed(call, context, [*integration.transactions, *arounds], innermost)
+        return _enclosed(call, context, [*transactions, *arounds], innermost)
     except Exception as error:
         failure = error
         if not isinstance(error, Paused):

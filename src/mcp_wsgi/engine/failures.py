@@ -32,8 +32,10 @@ _FAULT_OUTCOMES: dict[Fault | None, Outcome] = {
 class Crash(ToolError):
     """Stands in for an unexpected exception, whose own text must not leave the server."""
 
-    def __init__(self, incident: str) -> None:
-        super().__init__(f"The call failed because of a fault in the server (incident {incident}).")
+    def __init__(self, incident: str, more: str = "") -> None:
+        text = f"The call failed because of a fault in the server (incident {incident}). {more}"
+        super().__init__(text.strip())
+        self.incident = incident
 
 
 class AwaitingUser(ToolError):
@@ -84,6 +86,9 @@ def classify(
     try:
         if isinstance(error, Invalid):
             return "invalid", InvalidArguments(error.problems)
+        if isinstance(error, Crash):  # It has been logged already.
+            call.incident = error.incident
+            return "crashed", error
         told = error if isinstance(error, (ToolError, ProtocolError)) else None
         if told is None and error is not call.library_error:
             told = _translate(error, settings)

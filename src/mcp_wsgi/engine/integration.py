@@ -71,6 +71,13 @@ class Integration:
     def check_result(self, value: tuple[Any, ...]) -> None:
         """Raise `ToolError` if a tuple that an unannotated tool returned stands for a failure."""
 
+    def site(self, app: Any) -> Any:
+        """The WSGI application for the tools of `include_openapi`, given its `app` or `None`.
+
+        If it is `None`, return the site itself.
+        """
+        return app
+
     def release(self) -> None:
         """Give back this thread's database connections, because it is about to wait a while."""
 
@@ -186,6 +193,11 @@ class Integrations(Integration):
     def check_result(self, value: tuple[Any, ...]) -> None:
         for each in self._by_name.values():
             each.check_result(value)
+
+    def site(self, app: Any) -> Any:
+        for each in self._by_name.values():
+            app = each.site(app)
+        return app
 
     def release(self) -> None:
         for each in self._by_name.values():

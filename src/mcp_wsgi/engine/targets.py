@@ -24,7 +24,7 @@ from ..signatures import Arguments, Handler
 from .call import Call, RunAgain
 from .execution import execute
 from .failures import Crash, Limited, insufficient_scope, report_crash
-from .settings import Settings
+from .settings import Around, Settings
 
 
 class Target:
@@ -104,13 +104,18 @@ class Target:
 
     def run(self, call: Call) -> Result:
         """Load the arguments, and call the handler inside its transactions and hooks."""
-        call.target, budget = self, call.channel.budget
+        call.target, budget, settings = self, call.channel.budget, self.settings
         while True:
             keywords = self.arguments.load(call.arguments, budget)
             try:
-                return execute(call, self.handler, keywords, self.render, self.settings)
+                return execute(
+                    call, self.handler, keywords, self.render, settings, self.transactions()
+                )
             except RunAgain:
                 call.halted = budget = None
+
+    def transactions(self) -> list[Around]:
+        return self.settings.integration.transactions
 
     def render_failure(self, error: ToolError, call: Call) -> Result | ProtocolError:
         """What the client is sent for a failure. Only a tool has a result that can carry one."""
@@ -124,8 +129,9 @@ class Lookup(NamedTuple):
     # From params to the name, the arguments, and the targets that the name could mean, the
     # likeliest first. It must not depend on the caller. It raises for params of the wrong form.
     find: Callable[[JSONObject], tuple[str, JSONObject, Iterable[Target]]]
-    # The error for a target that is missing. One that is hidden from the caller gets the same.
-    not_found: Callable[[Call], ProtocolError]
+    # The error for a target that is missing, or a result that tells of it. A target that is hidden
+    # from the caller gets the same.
+    not_found: Callable[[Call], ProtocolError | Result]
 
 
 Method = Lookup | Callable[[Call], Result]

@@ -42,6 +42,10 @@ class CustomMethod(Registered):
         if kind != "object":
             raise ConfigurationError(f"a method returns a dict or a dataclass, not a JSON {kind}.")
 
+    @classmethod
+    def with_prefix(cls, options: Any, function: Any, prefix: str) -> dict[str, Any]:
+        return dict(options)  # Its name is a domain's already.
+
     def join(self, engine: Engine) -> None:
         if self.key in engine.methods:
             raise ConfigurationError(f"The method {self.key!r} is registered twice.")

@@ -61,6 +61,7 @@ from .revisions import (
 )
 from .wire import (
     MAX_MESSAGE_BYTES,
+    MAX_RESULT_CHARACTERS,
     JSONObject,
     clone,
     decode,

@@ -58,10 +58,7 @@ class Revision:
 
     def trim(self, described: JSONObject) -> JSONObject:
         """A description of a server, tool, prompt or resource, less what this revision lacks."""
-        trimmed = {name: value for name, value in described.items() if name not in self._lacks}
-        if "title" in self._lacks and "inputSchema" in described:
-            trimmed["annotations"] = {**described["annotations"], "title": described["title"]}
-        return trimmed
+        return {name: value for name, value in described.items() if name not in self._lacks}
 
     def block(self, block: JSONObject) -> JSONObject:
         """A content block as this revision can carry it. Only links were ever missing."""

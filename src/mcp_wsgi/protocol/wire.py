@@ -13,6 +13,8 @@ from .errors import Fault
 
 MAX_DEPTH = 64
 MAX_MESSAGE_BYTES = 1024 * 1024
+# Claude Code cuts a result at about this length, and other clients soon after.
+MAX_RESULT_CHARACTERS = 50_000
 
 JSONObject = dict[str, Any]
 

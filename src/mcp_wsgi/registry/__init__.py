@@ -12,7 +12,9 @@ from .options import (
     PageOptions,
     PromptOptions,
     ResourceOptions,
+    SkillOptions,
     ToolOptions,
+    check_options,
     check_server_options,
 )
-from .registrations import Registered, Registry, prefixed
+from .registrations import Registered, Registration, Registry, prefixed

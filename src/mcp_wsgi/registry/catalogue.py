@@ -11,14 +11,17 @@ its caller whatever its cursor.
 """
 
 import base64
+import threading
 import zlib
 from bisect import bisect_right, insort
+from collections.abc import Callable
 from functools import lru_cache
 from itertools import islice
 from typing import Generic, TypeVar
 
 from ..access import NO_SCOPES, WILDCARD, Identity
 from ..engine import Call, Settings
+from ..logs import log_failure, logger
 from ..protocol import (
     INVALID_PARAMS,
     ConfigurationError,
@@ -45,6 +48,9 @@ MAX_KEY_LENGTH = 1024
 class Entry(Registered):
     """A target that is listed, with a description. Its key is its name, unless another is given."""
 
+    # Whether it is left out of the listing, to be found by a search.
+    is_deferred = False
+
     def __init__(self, key: str, handler: Handler, options: Options, settings: Settings) -> None:
         name = options.get("name")
         name = handler.name if name is None else str(name)
@@ -57,6 +63,10 @@ class Entry(Registered):
             icons=describe_icons(options.get("icons")),
             _meta=settings.encoder.plain(options.get("meta") or None),
         )
+
+    def why_broken(self) -> str | None:
+        """For one that is finished on first use: why that failed. It is then as if missing."""
+        return None
 
     def describe(self, revision: Revision) -> JSONObject:
         """The entry as a listing shows it."""
@@ -78,6 +88,31 @@ class Catalogue(Generic[T]):
         self._is_private = False  # Whether an included server wants its entries cached privately.
         self._encoded: dict[tuple[str, Revision], bytes] = {}
         self._page = lru_cache(maxsize=128)(self._build_page)
+        # Each adds entries that cannot be known until the application has been put together.
+        self.late: list[Callable[[], None]] = []
+        self.mistakes: list[ConfigurationError] = []
+        self._loading = threading.RLock()
+
+    def load(self, strictly: bool = False) -> None:
+        """Run what is `late`. One that fails takes no other with it, unless `strictly`.
+
+        A mistake in the set-up is final. After any other failure, such as a database that is down,
+        the next request tries again.
+        """
+        with self._loading:
+            for add_entries in list(self.late):
+                try:
+                    add_entries()
+                except ConfigurationError as error:
+                    self.mistakes.append(error)
+                    if not strictly:
+                        logger.error("failed: some %s are not served. %s", self._member, error)
+                except Exception as error:
+                    if strictly:
+                        raise
+                    log_failure(f"finding the {self._member}", error, self._settings.log_tracebacks)
+                    continue
+                self.late.remove(add_entries)
 
     def add(self, entry: T) -> None:
         if entry.key in self.entries:
@@ -85,6 +120,8 @@ class Catalogue(Generic[T]):
         if not 0 < len(entry.key) <= MAX_KEY_LENGTH or not entry.key.isprintable():
             raise ConfigurationError(f"{entry.key!r} cannot name a {entry.kind}.")
         self.entries[entry.key] = entry
+        if entry.is_deferred:
+            return
         insort(self._keys, entry.key)
         if not entry.is_listed_for(None, self._settings.step_up):
             self._hiding_scopes |= entry.scopes
@@ -95,6 +132,8 @@ class Catalogue(Generic[T]):
 
     def find(self, params: JSONObject) -> tuple[str, JSONObject, tuple[T, ...]]:
         """The `Lookup.find` of a method whose params are a `name` and `arguments`."""
+        if self.late:
+            self.load()
         name, arguments = params.get("name"), params.get("arguments")
         if type(name) is not str or type(arguments) is not dict:
             name, arguments = text_param(params, "name"), object_param(params, "arguments")
@@ -104,6 +143,8 @@ class Catalogue(Generic[T]):
         return ProtocolError(INVALID_PARAMS, f"Unknown {self._noun}: {clip(call.name, 128)}")
 
     def list_page(self, call: Call) -> Result:
+        if self.late:
+            self.load()
         cursor = call.params.get("cursor")
         after = "" if cursor is None else key_in(self._member, cursor)
         held = NO_SCOPES if call.identity is None else call.identity.scopes
@@ -138,9 +179,10 @@ class Catalogue(Generic[T]):
         settings, caller = self._settings, Identity("", scopes=held)
         rest = islice(self._keys, bisect_right(self._keys, after), None)
         suited = (key for key in rest if key not in unsuited)
-        visible = (
+        allowed = (
             key for key in suited if self.entries[key].is_listed_for(caller, settings.step_up)
         )
+        visible = (key for key in allowed if self.entries[key].why_broken() is None)
         keys = list(islice(visible, settings.page_size))
         page: Result = {self._member: encode_array(self._encode(key, revision) for key in keys)}
         if next(visible, None) is not None:

@@ -51,6 +51,7 @@ class ToolOptions(Options, total=False):
     task: bool | Literal["required", "deferred"]
     ui: str | None
     ui_only: bool
+    defer_loading: bool
 
 
 class PromptOptions(Options, total=False):
@@ -69,6 +70,15 @@ class ResourceOptions(PromptOptions, total=False):
     list: Callable[..., Any] | None
 
 
+class SkillOptions(TypedDict, total=False):
+    """The options of `Server.skills`."""
+
+    scopes: Iterable[str]
+    private: bool
+    when: Callable[[Identity], object] | None
+    cache_ttl: float
+
+
 class PageOptions(Options, total=False):
     """The options of `Server.ui`."""
 
@@ -83,6 +93,7 @@ _WEB_URL = re.compile(r"https?://[^/?#\s]+/[^?#\s]*")
 _KNOWN: dict[str, frozenset[str]] = {
     "tool": ToolOptions.__optional_keys__,
     "resource": ResourceOptions.__optional_keys__,
+    "skill": SkillOptions.__optional_keys__,
     "page": PageOptions.__optional_keys__,
     "prompt": PromptOptions.__optional_keys__,
     "method": MethodOptions.__optional_keys__,
@@ -107,7 +118,7 @@ _Rule = tuple[Callable[[Any], object], str]
 _FLAG: _Rule = (lambda value: value in (True, False), "True or False")
 _RULES: dict[str, _Rule] = {
     **dict.fromkeys(("private", "read_only", "destructive", "idempotent", "open_world"), _FLAG),
-    **dict.fromkeys(("ui_only", "prefers_border"), _FLAG),
+    **dict.fromkeys(("ui_only", "prefers_border", "defer_loading"), _FLAG),
     "ui": (lambda value: str(value).startswith("ui://"), 'the URI of a page, as in "ui://a/b"'),
     "csp": (lambda value: isinstance(value, Mapping), '{"connectDomains": ["https://..."]}'),
     "annotations": (lambda value: isinstance(value, Mapping), '{"audience": ["user"]}'),

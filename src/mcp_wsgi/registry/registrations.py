@@ -11,6 +11,11 @@ from .options import check_options
 class Registered(Target):
     """A target that a decorator makes. A feature subclasses this, and says how it is served."""
 
+    @classmethod
+    def with_prefix(cls, options: Any, function: Callable[..., Any], prefix: str) -> dict[str, Any]:
+        """A copy of its options, for a server that includes it under this prefix."""
+        return prefixed(options, function, prefix)
+
     def join(self, engine: Engine) -> None:
         """Enter the server's listings and its method table."""
         raise NotImplementedError
@@ -39,13 +44,15 @@ class Registry:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self.registrations: list[Registration] = []
+        # Each raises for a mistake that shows only once the framework's routes are all there.
+        self.url_checks: list[Callable[[], object]] = []
 
     def decorator(self, make: type[Registered], key: str, options: Any) -> Callable[[Any], Any]:
         """Checks the options now, and registers whatever function it is then given."""
         check_options(make.kind, options)
 
         def register(function: Any) -> Any:
-            self._add(Registration(make, key, function, options, self._engine.settings))
+            self.add(Registration(make, key, function, options, self._engine.settings))
             return function
 
         return register
@@ -58,13 +65,12 @@ class Registry:
         for each in list(other.registrations):
             if id(each.settings) not in merged:
                 merged[id(each.settings)] = ours.around(each.settings)
-            is_named = each.make.kind != "method"
-            options = prefixed(each.options, each.function, prefix if is_named else "")
+            options = each.make.with_prefix(each.options, each.function, prefix)
             if options.get("scopes") and ours.step_up and not each.settings.step_up:
                 options["private"] = True  # It was hidden there, and stays so.
-            self._add(each._replace(options=options, settings=merged[id(each.settings)]))
+            self.add(each._replace(options=options, settings=merged[id(each.settings)]))
 
-    def _add(self, registration: Registration) -> None:
+    def add(self, registration: Registration) -> None:
         make, key, function, options, settings = registration
         handler = Handler(function, Context)
         with handler.explaining():

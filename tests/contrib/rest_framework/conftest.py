@@ -35,3 +35,13 @@ def route(settings):
         return WSGIHandler()
 
     return route
+
+
+@pytest.fixture
+def urls(settings):
+    """Makes these patterns the site's whole URLconf."""
+
+    def urls(*patterns):
+        settings.ROOT_URLCONF = type("URLconf", (), {"urlpatterns": list(patterns)})
+
+    return urls

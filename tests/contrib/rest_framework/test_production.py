@@ -158,7 +158,7 @@ def test_the_command_finds_the_server_and_acts_as_a_user(server, route, ann):
     include_viewset(server, TicketViewSet, actions=["who"])
     route(WSGIApp(server), WSGIApp(Server("other", "1")))
     assert manage("list", "--server", "desk").startswith("ticket_who (read-only)")
-    assert manage("check", "--server", "desk") == "1 tool, 0 problems.\n"
+    assert manage("check", "--server", "desk").endswith("\n1 tool, 0 problems.\n")
     assert json.loads(manage("call", "ticket_who", "--server=desk", "--user=ann"))[0] == "ann"
     with pytest.raises(SystemExit):
         manage("call", "ticket_who", "--server=desk")
@@ -194,6 +194,9 @@ def test_a_crash_reaches_sentry_and_the_admins_without_the_token(
     incident = re.search(r"incident (\w+)", told)[1]
     [event], [mail] = [Kept.events.pop() for _ in list(Kept.events)], mailoutbox
     for report in json.dumps(event, default=str), mail.subject + mail.body:
-        assert incident in report and "KeyError" in report and "/mcp" in report
-        assert token not in report
+        assert "KeyError" in report and token not in report
+        assert tool != "crash" or (
+            incident in report and "/mcp" in report
+        )  # Django tells a view's.
+    assert incident in mail.body
     assert (records[0].incident, records[0].address) == (incident, "127.0.0.1")

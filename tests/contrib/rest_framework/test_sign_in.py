@@ -57,7 +57,8 @@ def test_a_view_sees_the_user_and_the_token_in_a_task_too(server, route, ann, ki
     server.store.put = lambda *record: stored.append(record) or put(*record)
     client = Client(app if tasks else site, token=token, tasks=tasks, headers={"Cookie": "a=b"})
     name, credential, _, cookies = client.call_tool("ticket_who").structured
-    assert (name, credential, cookies) == ("ann", "Token" if kind == "Token" else "AccessToken", {})
+    assert (name, credential) == ("ann", "Token" if kind == "Token" else "AccessToken")
+    assert list(cookies) == ["mcp_caller"]
     assert bool(stored) == tasks and token not in str(stored)
 
 

@@ -7,7 +7,8 @@ from typing import Any
 from django.conf import settings
 from django.core.checks import CheckMessage, Error, Warning
 
-from ... import MemoryCounters, WSGIApp
+from ... import ConfigurationError, MemoryCounters, WSGIApp
+from ...registry import Registry
 from .routes import all_routes, endpoints, shadows
 
 
@@ -16,12 +17,16 @@ def check_endpoints(**_: Any) -> list[CheckMessage]:
 
 
 def _check(app: WSGIApp, path: str) -> Iterator[CheckMessage]:
-    server, tools = app.server, app.server.describe_tools()
+    """It makes no schema and no query, because it also runs before `migrate`."""
+    server = app.server
+    registered = server.engine.feature(Registry).registrations
     if app.authenticator is None and not app.public:
         hint = "Give WSGIApp(server, authenticator=...), or public=True to let anyone call."
         text = "This MCP endpoint has no authenticator, so it serves only its own machine."
         yield Warning(text, hint, path, "mcp_wsgi.W001")
-    limits = filter(None, [app.rate_limit, *(tool.get("rate_limit") for tool in tools)])
+    limits = filter(
+        None, [app.rate_limit, *(each.options.get("rate_limit") for each in registered)]
+    )
     stores = [limit.store or server.counters for limit in limits]
     may_have_workers = not settings.DEBUG or os.environ.get("WEB_CONCURRENCY", "1") != "1"
     if may_have_workers and any(isinstance(s, MemoryCounters) for s in stores):
@@ -32,3 +37,8 @@ def _check(app: WSGIApp, path: str) -> Iterator[CheckMessage]:
         hint = "Add approval_urls(server) to the URLconf."
         yield Warning("The approval page is not served here.", hint, path, "mcp_wsgi.W004")
     yield from (Error(text, obj=path, id="mcp_wsgi.E001") for text in shadows(app))
+    for check in server.engine.feature(Registry).url_checks:
+        try:
+            check()
+        except ConfigurationError as error:
+            yield Error(str(error), obj=path, id="mcp_wsgi.E002")

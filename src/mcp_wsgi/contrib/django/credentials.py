@@ -21,10 +21,12 @@ _CLAIM = "mcp_wsgi_credential"
 
 
 class Claims(dict[str, Any]):
-    """`checked_by` is the dotted name of the REST framework class that accepts `credential`."""
+    """`checked_by` is the REST framework class that accepts `credential`, or its dotted name."""
 
-    def __init__(self, checked_by: str, credential: Any) -> None:
-        super().__init__({_CLAIM: {"checked_by": checked_by, **_trace_of(credential)}})
+    def __init__(self, checked_by: str | type, credential: Any) -> None:
+        self.checked_by = checked_by
+        name = checked_by if isinstance(checked_by, str) else dotted(checked_by)
+        super().__init__({_CLAIM: {"checked_by": name, **_trace_of(credential)}})
         self.credential = credential
 
 
@@ -34,6 +36,19 @@ def dotted(kind: type) -> str:
 
 def checked_by(identity: Identity) -> str | None:
     return _trace(identity).get("checked_by")
+
+
+def class_that_checked(identity: Identity) -> Any:
+    """`None` also for a class that cannot be found by its name, once a task has been stored."""
+    given = (
+        identity.claims.checked_by if isinstance(identity.claims, Claims) else checked_by(identity)
+    )
+    return _imported(given) if isinstance(given, str) else given
+
+
+@cache
+def _imported(name: str) -> Any:
+    return None if "<locals>" in name else import_string(name)
 
 
 def credential_of(identity: Identity) -> Any:
@@ -97,7 +112,7 @@ def as_caller(identity: Identity | None) -> Any:
     It is of the class that did accept the caller, because permissions ask about that. Otherwise
     `IsAuthenticatedOrTokenHasScope` would take an OAuth token for a session, and check no scope.
     """
-    stand_in = _stand_in_for(identity and checked_by(identity))()
+    stand_in = _stand_in_for(identity and class_that_checked(identity))()
     stand_in.identity = identity
     return stand_in
 
@@ -120,7 +135,5 @@ class _AsCaller:
 
 
 @cache
-def _stand_in_for(dotted_name: str | None) -> Any:
-    if dotted_name is None or "<locals>" in dotted_name:
-        return _AsCaller
-    return type("AsCaller", (_AsCaller, import_string(dotted_name)), {})
+def _stand_in_for(kind: Any) -> Any:
+    return _AsCaller if kind is None else type("AsCaller", (_AsCaller, kind), {})

@@ -5,7 +5,6 @@ to know, so they get fixed words.
 """
 
 from collections.abc import Mapping
-from itertools import islice
 from typing import Any
 
 from django.core import exceptions, paginator
@@ -13,14 +12,10 @@ from django.db import models
 from django.http import Http404
 
 from ... import NotFound, ToolError
-from ...engine import InvalidArguments
+from ...features.refusals import NOTHING_FOUND, for_response
 from ...foreign import inherits
-from ...jsonschema import MAX_PROBLEMS, problem
-from ...protocol import clip
-from .fields import problems_in
 
 NO_PERMISSION = "You do not have permission to do this."
-NOTHING_FOUND = "Nothing was found for these arguments."
 
 
 def _does_not_exist(error: exceptions.ObjectDoesNotExist) -> NotFound | None:
@@ -43,16 +38,6 @@ def _still_in_use(error: Any) -> str:
     referrers = getattr(error, "protected_objects", None) or error.restricted_objects
     kinds = sorted({str(each._meta.verbose_name_plural) for each in referrers})
     return f"It cannot be deleted while {' and '.join(kinds)} refer to it."
-
-
-def for_response(status: int, data: Any) -> ToolError:
-    """The error for what a REST API would have sent. That was written for its clients."""
-    found = list(islice(problems_in(data), MAX_PROBLEMS))
-    lines = [problem(path, text) for path, text in found]
-    if status == 400 and any(path for path, _ in found):
-        return InvalidArguments(lines)
-    text = clip(" ".join(lines), 3000) or f"The request was refused with status {status}."
-    return NotFound(text) if status in (404, 410) else ToolError(text)
 
 
 def _from_rest_framework(error: Any) -> ToolError | None:

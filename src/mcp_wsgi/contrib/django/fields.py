@@ -4,13 +4,15 @@ A schema only tells the model what to send. The form or the serializer still val
 that no schema can state is not lost.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from decimal import Decimal
 from typing import Any
 
-from django.core.exceptions import NON_FIELD_ERRORS, FieldDoesNotExist
+from django.core.exceptions import FieldDoesNotExist
+from django.db import connections
 
-from ...jsonschema import Path
+from ...jsonschema.portable import choice
 from ...protocol import JSONObject, clip, without_none
 
 _TEXT = {"type": "string"}
@@ -48,6 +50,8 @@ def scalar(field: Any) -> JSONObject:
         bound: Any = getattr(field, attribute, None)
         if type(bound) in (int, float, Decimal) and abs(bound) < _COLUMN_LIMIT:
             schema[keyword] = float(bound) if isinstance(bound, Decimal) else bound
+    if schema.get("format") == "uuid":  # The model's 32 is for its column, which has no hyphens.
+        schema.pop("maxLength", None)
     return schema
 
 
@@ -66,14 +70,14 @@ def key_of(queryset: Any, name: str | None = None) -> JSONObject:
     return (scalar(field) or KEY) | {"description": about}
 
 
-def one_of(choices: Iterable[tuple[Any, Any]]) -> JSONObject:
+def one_of(choices: Iterable[tuple[Any, Any]], may_be_blank: bool = False) -> JSONObject:
     labels = {_plain(value): str(label) for value, label in choices if value not in ("", None)}
-    kinds = {"integer" if type(v) is int else "boolean" if type(v) is bool else "" for v in labels}
-    kind = (len(kinds) == 1 and kinds.pop()) or "string"
-    values = list(labels) if kind != "string" else list(map(str, labels))
+    if not labels:
+        return {"type": "string"}
+    is_one_kind = len(set(map(type, labels))) == 1
+    schema = choice([*(labels if is_one_kind else map(str, labels)), *[""] * may_be_blank])
     explained = [f"{k}: {v}" for k, v in labels.items() if _letters(k) != _letters(v)]
-    about = clip("; ".join(explained), 1000) or None
-    return without_none(type=kind, enum=values or None, description=about)
+    return described(schema, clip("; ".join(explained), 1000))
 
 
 def _plain(value: Any) -> Any:
@@ -92,14 +96,16 @@ def described(schema: JSONObject, help_text: Any, default: Any = None) -> JSONOb
     return schema | without_none(description=about or None, default=shown)
 
 
-def problems_in(errors: Any, path: Path = ()) -> Iterator[tuple[Path, str]]:
-    """Each message of a form's, a serializer's or a response's errors, with its place."""
-    if isinstance(errors, Mapping):
-        for key, inner in errors.items():
-            is_general = key in (NON_FIELD_ERRORS, "non_field_errors", "detail")
-            yield from problems_in(inner, path if is_general else (*path, key))
-    elif isinstance(errors, list):
-        for index, inner in enumerate(errors):
-            yield from problems_in(inner, (*path, index) if isinstance(inner, Mapping) else path)
-    elif errors is not None:
-        yield path, clip(str(errors), 300)
+@contextmanager
+def queries() -> Iterator[list[str]]:
+    """Notes each query that is made meanwhile. Choices that needed one must not be published."""
+    made: list[str] = []
+
+    def note(execute: Any, sql: str, *others: Any) -> Any:
+        made.append(sql)
+        return execute(sql, *others)
+
+    with ExitStack() as stack:
+        for connection in connections.all():
+            stack.enter_context(connection.execute_wrapper(note))
+        yield made

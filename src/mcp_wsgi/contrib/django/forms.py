@@ -12,6 +12,7 @@ from django.utils.choices import CallableChoiceIterator, flatten_choices
 
 from ... import ConfigurationError
 from ...access import Identity
+from ...features.refusals import problems_in
 from ...foreign import inherits
 from ...jsonschema import object_schema
 from ...protocol import JSONObject
@@ -60,7 +61,7 @@ def as_parameter(kind: type[forms.BaseForm]) -> tuple[JSONObject, Callable[[Any]
             elif form[name].initial is not None:  # A browser would send it back as it was shown.
                 data[form.add_prefix(name)] = field.prepare_value(form[name].initial)
         if not form.is_valid():
-            raise Invalid(fields.problems_in({k: list(v) for k, v in form.errors.items()}))
+            raise Invalid(problems_in({k: list(v) for k, v in form.errors.items()}))
         return form
 
     return object_schema(properties, required), load

@@ -75,6 +75,13 @@ class Django(Integration):
             return serializers.as_parameter(kind)
         return None
 
+    def site(self, app: Any) -> Any:
+        if app is not None and not inherits(type(app), ("django",), "WSGIHandler"):
+            return app
+        from .door import SiteDoor
+
+        return SiteDoor(app)
+
     def in_transaction(self) -> bool:
         return bool(transactions.open_transactions())
 
@@ -131,7 +138,7 @@ class DjangoTransactions(Integration):
     def transaction(self, ctx: Context) -> AbstractContextManager[Any]:
         if transactions.opts_out(ctx):
             return nullcontext()
-        return transactions.atomic(self.aliases, self.log_tracebacks, ctx.handler)
+        return transactions.atomic(self.aliases, self.log_tracebacks)
 
     def check_commit(self, ctx: Context) -> None:
         if not transactions.opts_out(ctx):

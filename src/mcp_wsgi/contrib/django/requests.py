@@ -1,4 +1,4 @@
-"""Requests that no client sent: for a viewset or a serializer that a tool's call goes through."""
+"""Requests that no client sent, for an authenticator, a form or a serializer."""
 
 import io
 from collections.abc import Iterator
@@ -20,7 +20,7 @@ from ...protocol import JSONObject
 # The caller and the request of the message in hand, for code that is given no `Context`.
 current: ContextVar[tuple[Identity | None, Any]] = ContextVar("current", default=(None, None))
 # In a task: the scheme and host of the request that started it.
-_task_origin: ContextVar[str | None] = ContextVar("task_origin", default=None)
+task_origin: ContextVar[str | None] = ContextVar("task_origin", default=None)
 
 # A cookie is never the caller's, and the rest were about the MCP message.
 _DROPPED = ("HTTP_COOKIE", "HTTP_IF_", "HTTP_CONTENT_", "HTTP_RANGE", "HTTP_X_HTTP_METHOD")
@@ -52,7 +52,7 @@ def as_in_the_request(carried: JSONObject) -> Iterator[None]:
     """So that a task has the links, the words and the times that its request would have had."""
     zone = carried.get("zone")
     zone = fixed_zone(timedelta(seconds=zone)) if isinstance(zone, (int, float)) else zone
-    token = _task_origin.set(carried.get("origin"))
+    token = task_origin.set(carried.get("origin"))
     try:
         with (
             translation.override(carried.get("language", settings.LANGUAGE_CODE)),
@@ -60,25 +60,19 @@ def as_in_the_request(carried: JSONObject) -> Iterator[None]:
         ):
             yield
     finally:
-        _task_origin.reset(token)
+        task_origin.reset(token)
 
 
-def derived(
-    original: Any, method: str, path: str = "/", query: str = "", body: bytes = b""
-) -> WSGIRequest:
+def derived(original: Any, method: str) -> WSGIRequest:
     """With the original's host and headers, and whatever middleware has put on it."""
-    request = WSGIRequest(
-        _environ_of(original)
-        | {
-            "REQUEST_METHOD": method,
-            "PATH_INFO": path.encode().decode("latin-1"),
-            "QUERY_STRING": query,
-            "CONTENT_TYPE": "application/json",
-            "CONTENT_LENGTH": str(len(body)),
-            "HTTP_ACCEPT": "application/json",
-            "wsgi.input": io.BytesIO(body),
-        }
-    )
+    empty = {
+        "PATH_INFO": "/",
+        "QUERY_STRING": "",
+        "CONTENT_LENGTH": "0",
+        "wsgi.input": io.BytesIO(),
+    }
+    json = {"CONTENT_TYPE": "application/json", "HTTP_ACCEPT": "application/json"}
+    request = WSGIRequest(_environ_of(original) | empty | json | {"REQUEST_METHOD": method})
     if isinstance(original, HttpRequest):
         own = vars(request)
         for name, value in vars(original).items():
@@ -94,8 +88,12 @@ def _environ_of(original: Any) -> dict[str, Any]:
         environ.setdefault("wsgi.url_scheme", getattr(original, "scheme", "http"))
         return environ
     # A task, a command or a test has no request, and yet links need some host.
-    host = next((each for each in settings.ALLOWED_HOSTS if each != "*"), "localhost").lstrip(".")
-    scheme = "https" if settings.SECURE_SSL_REDIRECT else "http"
-    if (known := _task_origin.get()) is not None:
-        scheme, _, host = known.partition("://")
-    return {"HTTP_HOST": host, "SERVER_NAME": host, "SERVER_PORT": "80", "wsgi.url_scheme": scheme}
+    return usual_origin()
+
+
+def usual_origin() -> dict[str, Any]:
+    from ...bridge.doors.django import usual_host
+    from ...bridge.doors.wsgi import at_host
+
+    scheme, _, host = (task_origin.get() or f"https://{usual_host()}").partition("://")
+    return at_host(host, scheme)

@@ -11,22 +11,29 @@ from ... import WSGIApp
 
 
 class Route(NamedTuple):
-    """A pattern, with the text and the namespaces of those that include it."""
+    """A pattern, with the resolvers that include it, the outermost first."""
 
     pattern: urls.URLPattern
-    path: str
-    namespaces: tuple[str, ...]
+    includers: tuple[urls.URLResolver, ...]
+
+    @property
+    def parts(self) -> list[Any]:
+        return [*(each.pattern for each in self.includers), self.pattern.pattern]
+
+    @property
+    def path(self) -> str:
+        """As it is written, converters and regular expressions included."""
+        return "/" + "".join(str(each).removeprefix("^") for each in self.parts)
 
 
-def all_routes(resolver: Any = None, path: str = "/", *namespaces: str) -> Iterator[Route]:
-    if resolver is None and not getattr(settings, "ROOT_URLCONF", None):
+def all_routes(*includers: urls.URLResolver) -> Iterator[Route]:
+    if not includers and not getattr(settings, "ROOT_URLCONF", None):
         return
-    for each in (resolver or urls.get_resolver()).url_patterns:
-        whole = path + str(each.pattern).removeprefix("^")
+    for each in (includers[-1] if includers else urls.get_resolver()).url_patterns:
         if isinstance(each, urls.URLPattern):
-            yield Route(each, whole, namespaces)
+            yield Route(each, includers)
         else:
-            yield from all_routes(each, whole, *namespaces, *filter(None, [each.namespace]))
+            yield from all_routes(*includers, each)
 
 
 def endpoints() -> dict[WSGIApp, str]:

@@ -32,7 +32,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 connections: Any = db.connections  # Some of them are stand-ins.
 
-_NON_ATOMIC, _SQLITE_MODE = "_mcp_wsgi_non_atomic", "_mcp_wsgi_sqlite_mode"
+_NON_ATOMIC = "_mcp_wsgi_non_atomic"
 # libpq's PQTRANS_INERROR, in both versions of psycopg.
 _POSTGRESQL_ABORTED = 3
 # Reading these is no use of the database.
@@ -55,23 +55,14 @@ def opts_out(ctx: Context) -> bool:
     return hasattr(ctx.handler, _NON_ATOMIC) or hasattr(inner, _NON_ATOMIC)
 
 
-def set_sqlite_mode(handler: Callable[..., Any], mode: str) -> None:
-    """For a handler of which it is known whether it writes, whatever the settings say.
-
-    On SQLite, a transaction that reads and then writes fails at once if another is writing. One
-    that begins `IMMEDIATE` waits its turn, but then so would a call that only reads.
-    """
-    setattr(handler, _SQLITE_MODE, mode)
-
-
 class StandIn:
     """In place of one connection, until the call first uses it. It passes everything on."""
 
     real: Any
     block: Any
 
-    def __init__(self, connection: Any, sqlite_mode: str | None) -> None:
-        vars(self).update(real=connection, block=None, is_waiting=True, sqlite_mode=sqlite_mode)
+    def __init__(self, connection: Any) -> None:
+        vars(self).update(real=connection, block=None, is_waiting=True)
         vars(self).update(lock=threading.RLock())  # The helpers of a coroutine may race to begin.
 
     def __getattr__(self, name: str) -> Any:
@@ -86,8 +77,7 @@ class StandIn:
             if self.is_waiting:
                 connections[real.alias] = real
                 try:
-                    with _beginning_in(self.sqlite_mode, real):
-                        (block := transaction.atomic(real.alias)).__enter__()
+                    (block := transaction.atomic(real.alias)).__enter__()
                 except BaseException:  # The next use must not find it without a transaction.
                     connections[real.alias] = self
                     raise
@@ -97,19 +87,6 @@ class StandIn:
     def step_aside(self) -> None:
         vars(self).update(is_waiting=False)
         connections[self.real.alias] = self.real
-
-
-@contextmanager
-def _beginning_in(mode: str | None, connection: Any) -> Iterator[None]:
-    if mode is None or connection.vendor != "sqlite":
-        yield
-        return
-    connection.ensure_connection()  # Which sets the mode from the settings.
-    usual, connection.transaction_mode = connection.transaction_mode, mode
-    try:
-        yield
-    finally:
-        connection.transaction_mode = usual
 
 
 def real(connection: Any) -> Any:
@@ -123,12 +100,11 @@ def of_this_call(alias: str) -> Any:
 
 
 @contextmanager
-def atomic(aliases: Sequence[str], log_tracebacks: bool, handler: object) -> Iterator[None]:
+def atomic(aliases: Sequence[str], log_tracebacks: bool) -> Iterator[None]:
     """The first database commits first. It is usually the one that was written to."""
-    mode = getattr(handler, _SQLITE_MODE, None)
     # One that is waiting already belongs to a server around this one, whose transaction will do.
     free = [alias for alias in aliases if type(connections[alias]) is not StandIn]
-    stand_ins = {alias: StandIn(connections[alias], mode) for alias in free}
+    stand_ins = {alias: StandIn(connections[alias]) for alias in free}
     for alias, stand_in in stand_ins.items():
         connections[alias] = stand_in
     token = _current.set({**_current.get(), **stand_ins})

@@ -9,7 +9,6 @@ from django.apps import apps
 from django.conf import settings
 from django.db import models
 from django.http import HttpRequest
-from django.utils.module_loading import import_string
 
 from ... import ConfigurationError, Identity
 from ...access import NAMED_BY, WILDCARD
@@ -151,8 +150,7 @@ def how_to_find(identity: Identity | None) -> JSONObject:
 
 def _makes_users(identity: Identity) -> Any:
     """The authentication class that admitted the caller, if it makes a user from a token alone."""
-    name = credentials.checked_by(identity)
-    kind = import_string(name) if name and "<locals>" not in name else None
+    kind = credentials.class_that_checked(identity)
     return kind if inherits(kind, ("rest_framework_simplejwt",), "JWTAuthentication") else None
 
 

@@ -141,6 +141,9 @@ class Flask(Integration):
     def check_commit(self, ctx: Context) -> None:
         self._database().check_commit(ctx)
 
+    def site(self, app: Any) -> Any:
+        return self._site if app is None else app
+
     def release(self) -> None:
         self._database().release()
 

@@ -1,6 +1,7 @@
-"""Django REST framework: its viewsets as tools, and its authentication classes."""
+"""Django REST framework: its views as tools, and its authentication classes."""
 
 from .authentication import authenticator
+from .urlconf import include_api
 from .viewsets import include_viewset
 
-__all__ = ["authenticator", "include_viewset"]
+__all__ = ["authenticator", "include_api", "include_viewset"]

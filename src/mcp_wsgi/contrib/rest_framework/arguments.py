@@ -1,195 +1,210 @@
-"""An action's arguments, and where each goes: into the URL, the query string or the body.
+"""An action's arguments, and where each goes: into the URL, the query string or the body."""
 
-They are worked out at registration, on an instance of the view that has an anonymous request. As
-schema generators do, it is marked with `swagger_fake_view`.
-"""
+from collections.abc import Iterator, Mapping
+from typing import Any
 
-import re
-from typing import Any, NamedTuple
+from rest_framework import versioning
+from rest_framework.serializers import BaseSerializer, ListSerializer, Serializer
+from rest_framework.settings import api_settings
 
-from django.http import QueryDict
-from rest_framework.request import Request
-from rest_framework.serializers import BaseSerializer
-
-from ... import ConfigurationError, NotFound
+from ... import ConfigurationError
+from ...bridge.operation import FORM, JSON, MULTIPART, PARAMETER, Argument, Inputs, Place
+from ...bridge.request import is_json
+from ...foreign import package_of
 from ...jsonschema import object_schema
-from ...protocol import JSONObject, encode
-from ..django import fields, requests
-from ..django.errors import NOTHING_FOUND
+from ...protocol import JSONObject
+from ..django import fields
+from ..django.door import Destination
 from ..django.serializers import input_schema
-from . import filters, paging
-from .reading import Source
+from . import filters, paths, samples, spectacular
+from .actions import Action
+from .reading import Handed, Reading
 
+_TEXT = {"type": "string"}
+_BY_CONVERTER: JSONObject = {
+    "int": {"type": "integer", "minimum": 0},
+    "uuid": _TEXT | {"format": "uuid"},
+}
 _WITH_BODY = ("create", "update", "partial_update")
 
 
-class Action(NamedTuple):
-    """One HTTP method of one action. `settings` are those that a router would give its view."""
+def check_options(options: Mapping[str, Any]) -> None:
+    for name in ("serializer", "query"):
+        kind = options.get(name)
+        if kind is not None and not (isinstance(kind, type) and issubclass(kind, Serializer)):
+            raise ConfigurationError(f"{name}= must be a serializer's class, not {kind!r}.")
+    if options.get("trust_caller") not in (True, False, None):
+        raise ConfigurationError("trust_caller must be True or False.")
 
-    viewset: Any
-    name: str
-    method: str
-    is_detail: bool
-    settings: JSONObject
+
+def inputs_of(action: Action, options: Mapping[str, Any]) -> Inputs:
+    return _Reader(action, options).inputs
 
 
-class Arguments:
-    """`schema` is the tool's input. `split` turns arguments that fit it into a request's parts."""
+class _Reader:
+    """Asks a sample of the view, and reads its source. A later find replaces an earlier one."""
 
-    def __init__(self, action: Action, serializer: Any = None) -> None:
-        self._action, self._view = action, _sample_view(action)
-        self._source = Source(*_own_versions(action.viewset, action.name))
-        self._properties: JSONObject = {}
-        self._required: list[str] = []
-        # By the argument's name: its name in the URL, and the pattern that a router would want.
-        self._in_url: dict[str, tuple[str, str]] = {}
-        self._in_query: dict[str, bool] = {}  # Whether a list is joined with commas.
-        # By the argument's name: the serializer's field, where the two differ.
-        self.renamed: dict[str, str] = {}
-        self._is_open = False
-        self.paging: dict[str, JSONObject] = {}
-        self.needs_fallback = False
-        self._add_url()
-        self._add_query()
-        if action.method != "get":
-            self._add_body(serializer)
-        self.schema = object_schema(self._properties, self._required, open=self._is_open)
+    def __init__(self, action: Action, options: Mapping[str, Any]) -> None:
+        assert action.route is not None, "Only an action that has a route is read."
+        self._action, self._options, self._route = action, options, action.route
+        self._view, self._reading = samples.sample_view(action), Reading(action)
+        self._told = spectacular.told_of(action, self._view)
+        self.inputs = Inputs(list(action.paths), target=Destination(action.route.pattern.callback))
+        self._set_version()
+        found = [*self._in_path(), *self._in_query(), *self._in_body()]
+        self.inputs.arguments = list({(each.place, each.key): each for each in found}.values())
 
-    def _queryset(self) -> Any:
-        if (queryset := getattr(self._view, "queryset", None)) is not None:
-            return queryset
-        # An extra action's own serializer may be for another model.
-        usual = getattr(self._action.viewset, "serializer_class", None)
-        described = getattr(usual or self._serializer_class("retrieve"), "Meta", None)
-        model = getattr(described, "model", None)
-        return model and model._default_manager.none()
-
-    def _serializer_class(self, action: str | None = None) -> Any:
-        self._view.action = action or self._action.name
-        try:
-            return self._view.get_serializer_class()
-        except Exception:  # It has none, or asks something of a user who is not there.
-            return getattr(self._view, "serializer_class", None)
-        finally:
-            self._view.action = self._action.name
-
-    def _add_url(self) -> None:
-        view, field = self._view, getattr(self._view, "lookup_field", "pk")
-        keyword = getattr(view, "lookup_url_kwarg", None) or field
-        if self._action.is_detail:
-            name = "id" if field == "pk" else field
-            self._in_url[name] = keyword, getattr(view, "lookup_value_regex", ".+")
-            self._properties[name] = fields.key_of(self._queryset(), field)
-        # Those of the action's own path, and those of a nested router.
-        path = getattr(getattr(view, self._action.name), "url_path", "")
-        shared = _own_versions(self._action.viewset, "get_queryset", "get_object", "initial")
-        shared += _own_versions(self._action.viewset, f"perform_{self._action.name}")
-        read = [*Source(*shared).keys("self.kwargs", False), *self._source.keys("kwargs", False)]
-        patterns = dict.fromkeys(read, "[^/]+") | dict(re.findall(r"\(\?P<(\w+)>([^()]*)\)", path))
-        for name in sorted(patterns.keys() - {keyword, "format", "version"}):
-            self._in_url[name], self._properties[name] = (name, patterns[name]), fields.KEY
-        self._required += self._in_url
-
-    def _add_query(self) -> None:
-        action, source, view = self._action, self._source, self._view
-        is_stock_list = action.name == "list" and (not source.has_any or source.mentions("list"))
-        found: list[filters.Parameter] = []
-        if is_stock_list or source.mentions("filter_queryset"):
-            found += filters.parameters(view, self._queryset())
-        shared = _own_versions(action.viewset, "get_queryset", "filter_queryset")
-        readers = [source, Source(*shared)] if action.name == "list" else [source]
-        for key in (key for reader in readers for key in reader.keys("query_params")):
-            found.insert(0, (key, {"type": "string"}, False))
-        asks_paginator = is_stock_list or source.mentions("paginate_queryset")
-        own = getattr(view, "paginator", None) if asks_paginator else None
-        if paging.is_bounded(own):
-            self.paging = paging.parameters(own, view)
-        elif (
-            asks_paginator
-            or action.name == "list"
-            or (action.method == "get" and source.mentions("many"))
-        ):
-            self.paging, self.needs_fallback = (
-                paging.parameters(paging.Fallback(), view),
-                asks_paginator,
-            )
-        found += [(name, schema, False) for name, schema in self.paging.items()]
-        for name, schema, has_commas in found:
-            if name not in self._in_url:
-                self._properties[name], self._in_query[name] = schema, has_commas
-
-    def _add_body(self, given: Any) -> None:
-        action, source = self._action, self._source
-        kind = given or self._body_serializer()
-        if kind is None:
-            if action.name in _WITH_BODY and not source.has_any:
-                raise ConfigurationError(f"Give the action {action.name} a serializer=.")
-            keys = source.keys("request.data")
-            self._properties |= {key: {} for key in keys if key not in self._properties}
-            self._is_open = source.uses_body() and not keys
-            return
-        context = {"request": self._view.request, "view": self._view, "format": None}
-        try:
-            body = input_schema(kind(context=context), partial=action.method == "patch")
-        except ConfigurationError:
-            raise
-        except Exception as error:
-            raise ConfigurationError(
-                f"The fields of {kind.__name__} cannot be read without a user ({error!r}). Give "
-                f"the action {action.name} a serializer= whose fields can."
-            ) from error
-        for field, schema in body["properties"].items():
-            name = f"new_{field}" if field in self._properties else field
-            self._properties[name] = schema
-            if name != field:  # Such as a slug, which both names a row and can be changed.
-                self.renamed[name] = field
-            elif field in body.get("required", ()):
-                self._required.append(name)
-
-    def _body_serializer(self) -> Any:
-        """An extra action's default serializer is usually for its reply, and not for its body."""
-        for called in self._source.given_the_body():
-            is_serializer = isinstance(called, type) and issubclass(called, BaseSerializer)
-            return called if is_serializer else self._serializer_class()
-        chosen, action = self._serializer_class(), self._action
-        is_its_own = "serializer_class" in action.settings or chosen not in (
-            self._serializer_class(other) for other in ("retrieve", "create", "list")
+    def _set_version(self) -> None:
+        scheme, version, inputs = (
+            self._view.request.versioning_scheme,
+            self._view.request.version,
+            self.inputs,
         )
+        if version is None:
+            return
+        if isinstance(scheme, versioning.URLPathVersioning):
+            inputs.paths = [
+                p.replace(f"{{{scheme.version_param}}}", str(version)) for p in inputs.paths
+            ]
+        elif scheme.default_version is None and isinstance(
+            scheme, versioning.AcceptHeaderVersioning
+        ):
+            inputs.accept = f"{JSON}; {scheme.version_param}={version}"
+        elif scheme.default_version is None and isinstance(
+            scheme, versioning.QueryParameterVersioning
+        ):
+            inputs.fixed_query = {scheme.version_param: str(version)}
+
+    def _in_path(self) -> Iterator[Argument]:
+        view, converters = self._view, paths.converters(self._route)
+        field = getattr(view, "lookup_field", "pk")
+        lookup = getattr(view, "lookup_url_kwarg", None) or field
+        keys = [PARAMETER.findall(each) for each in self.inputs.paths]
+        for key in dict.fromkeys(name for each in keys for name in each):
+            schema, name = _BY_CONVERTER.get(converters.get(key, ""), fields.KEY), key
+            if key == lookup:
+                name, known = field, fields.key_of(samples.queryset(self._action, view), field)
+                # The site's own `get_object` may also take such words as `me`.
+                is_stock = package_of(getattr(view, "get_object", None)) == "rest_framework"
+                about = known.get("description")
+                schema = known if is_stock else fields.described(dict(schema), about)
+            is_required = all(key in each for each in keys)
+            name = "id" if name == "pk" else name
+            yield Argument("path", key, schema, is_required, "simple", False, name=name)
+
+    def _in_query(self) -> Iterator[Argument]:
+        view, reading = self._view, self._reading
+        for key, is_list in reading.names["query"].items():
+            if key != api_settings.URL_FORMAT_OVERRIDE:
+                yield Argument(
+                    "query", key, {"type": "array", "items": _TEXT} if is_list else _TEXT
+                )
+        yield from self._told.parameters
+        if "filter_queryset" in reading.uses:
+            yield from filters.arguments(view, samples.queryset(self._action, view))
+        if reading.uses & {"paginate_queryset", "paginator"}:
+            yield from filters.of_paginator(getattr(view, "paginator", None), view)
+        kinds = [self._kind(each) for each in reading.handed if each.place == "query"]
+        kinds += [*self._told.query_serializers, self._options.get("query")]
+        kinds += [self._options.get("serializer")] if self._action.method == "get" else []
+        for kind in filter(None, kinds):
+            yield from _members("query", self._schema(kind, is_partial=False))
+
+    def _kind(self, handed: Handed) -> Any:
+        if handed.to is None:
+            return samples.serializer_class(self._view)
+        return handed.to if issubclass(handed.to, BaseSerializer) else None
+
+    def _schema(self, kind: Any, is_partial: bool) -> JSONObject:
+        try:
+            serializer = samples.serializer(self._view, kind) if isinstance(kind, type) else kind
+            if isinstance(serializer, ListSerializer):
+                return {"type": "array", "items": self._schema(serializer.child, is_partial)}
+            return (
+                input_schema(serializer, is_partial) if hasattr(type(serializer), "fields") else {}
+            )
+        except (AttributeError, KeyError, TypeError, AssertionError) as error:
+            raise ConfigurationError(
+                f"the fields of {getattr(kind, '__name__', kind)} cannot be read without a user "
+                f"({error!r}). Give it a serializer= whose fields can."
+            ) from error
+
+    def _in_body(self) -> Iterator[Argument]:
+        if self._action.method == "get":
+            return
+        reading, inputs = self._reading, self.inputs
+        schema = self._body_schema()
+        read = {
+            k: {"type": "array", "items": _TEXT} if is_list else {}
+            for k, is_list in reading.names["body"].items()
+        }
+        if schema is None and not read and reading.other_uses_of_body <= 0:
+            return
+        inputs.media_type = self._media_type()
+        if schema is not None and schema.get("type") != "object":
+            yield Argument("body", "body", schema, is_required=bool(schema))
+        elif schema is None and not read:
+            inputs.is_open = True
+            yield Argument("body", "body", {"description": "The request's body."})
+        else:
+            known = (schema or {}).get("properties", {})
+            yield from _members("field", schema or {})
+            yield from (Argument("field", k, each) for k, each in read.items() if k not in known)
+
+    def _body_schema(self) -> JSONObject | None:
+        action, view = self._action, self._view
+        handed = [
+            each for each in self._reading.handed if each.place == "body" and self._kind(each)
+        ]
+        is_many = bool(handed) and handed[0].is_many
+        is_partial = action.method == "patch" or (bool(handed) and handed[0].is_partial)
+        given = self._options.get("serializer")
+        kind = given or (
+            self._kind(handed[0]) if handed and not self._told.body else self._told.body
+        )
+        kind = kind or self._own_serializer()
+        if kind is None:
+            return None
+        schema = self._schema(kind, is_partial and not is_many)
+        if not is_many or schema.get("type") != "object":
+            return schema
+        # In a bulk update, that serializer may only check the keys, and the view's own the rest.
+        if not given and self._reading.other_uses_of_body > 0 and action.method != "delete":
+            usual = samples.serializer_class(view)
+            more = self._schema(usual, is_partial=True).get("properties", {}) if usual else {}
+            schema = object_schema(
+                more | schema["properties"], schema.get("required", ()), open=True
+            )
+        elif is_partial:
+            schema = self._schema(kind, is_partial=True)
+        return {"type": "array", "items": schema, "description": "The request's body."}
+
+    def _own_serializer(self) -> Any:
+        """Where the source does not say. An extra action's usual serializer is for its reply."""
+        action, view, reading = self._action, self._view, self._reading
+        chosen = samples.serializer_class(view)
+        if action.handler == action.method and action.name not in _WITH_BODY:  # An `APIView`.
+            return chosen if action.method != "delete" and not reading.names["body"] else None
+        if action.name in _WITH_BODY and chosen is None and reading.handed:
+            raise ConfigurationError(
+                "the serializer of its body is not known. Give it a serializer=."
+            )
+        others = (samples.serializer_class(view, each) for each in ("retrieve", "create", "list"))
+        is_its_own = "serializer_class" in action.settings or chosen not in others
         return chosen if action.name in _WITH_BODY or is_its_own else None
 
-    def split(self, arguments: JSONObject) -> tuple[dict[str, str], str, bytes]:
-        """The URL's keywords, the query string and the body."""
-        keywords, query, body = {}, QueryDict(mutable=True), {}
-        for name, value in arguments.items():
-            if name in self._in_url:
-                keyword, pattern = self._in_url[name]
-                keywords[keyword] = str(value)
-                if "\0" in str(value) or not re.fullmatch(pattern, str(value)):
-                    raise NotFound(NOTHING_FOUND)
-            elif name in self._in_query:
-                texts = list(map(_as_text, value if type(value) is list else [value]))
-                query.setlist(name, [",".join(texts)] if self._in_query[name] else texts)
-            else:
-                body[self.renamed.get(name, name)] = value
-        if self._action.method == "put":
-            body = {f: arguments[f] for f in self.renamed.values() if f in self._in_url} | body
-        return keywords, query.urlencode(), b"" if self._action.method == "get" else encode(body)
+    def _media_type(self) -> str:
+        kinds = [str(parser.media_type) for parser in self._view.get_parsers()]
+        forms = [each for each in (FORM, MULTIPART) if each in kinds]
+        json = [JSON] if JSON in kinds else list(filter(is_json, kinds))
+        usable = forms + json if self._reading.reads_a_form else json + forms
+        if not usable:
+            raise ConfigurationError(
+                f"it takes only {' or '.join(kinds) or 'no body'}, such as a file."
+            )
+        return usable[0]
 
 
-def _as_text(value: Any) -> str:
-    return value if type(value) is str else encode(value).decode()
-
-
-def _own_versions(viewset: type, *names: str) -> list[Any]:
-    """The site's definitions of these methods, in every base class. REST framework's are known."""
-    bases = [each for each in viewset.__mro__ if each.__module__.split(".")[0] != "rest_framework"]
-    return [vars(base)[name] for base in bases for name in names if name in vars(base)]
-
-
-def _sample_view(action: Action) -> Any:
-    view = action.viewset(**action.settings)
-    view.request = Request(requests.derived(None, action.method.upper()))
-    view.request.version = view.request.versioning_scheme = view.format_kwarg = None
-    view.action, view.detail, view.args, view.kwargs = action.name, action.is_detail, (), {}
-    view.swagger_fake_view = True
-    return view
+def _members(place: Place, schema: JSONObject) -> Iterator[Argument]:
+    for name, each in schema.get("properties", {}).items():
+        yield Argument(place, name, each, name in schema.get("required", ()))

@@ -12,6 +12,7 @@ from ... import AccessDenied, Authenticator, ConfigurationError, Identity
 from ...auth.authenticator import Environ
 from ...foreign import inherits
 from ..django import credentials, requests
+from ..django.api_views import put_token
 from ..django.users import late_identity_for
 
 _REFUSED = {
@@ -60,8 +61,7 @@ class _FromClasses:
         for kind in self._classes:
             request, checker = Request(requests.derived(environ, "POST")), kind()
             if token is not None:
-                keyword = (checker.authenticate_header(request) or "Bearer").split()[0]
-                request.META[_header_of(kind)] = f"{keyword} {token}"
+                put_token(request.META, kind, token, request)
             try:
                 with _unrecorded():
                     found = checker.authenticate(request)
@@ -70,7 +70,7 @@ class _FromClasses:
             except exceptions.PermissionDenied:
                 raise AccessDenied from None
             if found is not None:
-                claims = credentials.Claims(credentials.dotted(kind), found[1])
+                claims = credentials.Claims(kind, found[1])
                 return late_identity_for(found[0], claims)
         return None
 
@@ -79,9 +79,3 @@ def _unrecorded() -> AbstractContextManager[Any]:
     """Sentry attaches a request's queries to its crash, and this one's parameter is the token."""
     sentry = sys.modules.get("sentry_sdk")
     return nullcontext() if sentry is None else sentry.isolation_scope()
-
-
-def _header_of(kind: type) -> str:
-    if inherits(kind, ("rest_framework_simplejwt",), "JWTAuthentication"):
-        return str(sys.modules["rest_framework_simplejwt.settings"].api_settings.AUTH_HEADER_NAME)
-    return "HTTP_AUTHORIZATION"

@@ -1,63 +1,184 @@
 """What a view's own code reads from its request, for the arguments that nothing declares.
 
 An `@action` often says `CommentSerializer(data=request.data)` or `request.data["reason"]`, and a
-`get_queryset` says `request.query_params.get("mine")`. Only the source tells. This decides what the
-model is offered, and never what it is allowed: the view still checks all of it.
+`get_queryset` says `request.query_params.get("mine")`. Only the source tells. So the handler is
+read, with each method of the view that it mentions, and so on. This decides what the assistant is
+offered, and never what it is allowed: the view still checks all of it.
 """
 
 import ast
 import inspect
-import textwrap
+from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from ...foreign import package_of
+from .actions import Action
+
+_PLACES = {"query_params": "query", "GET": "query", "data": "body", "POST": "form"}
 
 
-class Source:
-    """The syntax of some functions. One whose source is not on disk says nothing."""
+class Handed(NamedTuple):
+    """A call with `data=` from the request. `to` is `None` where it goes to `get_serializer`."""
 
-    def __init__(self, *functions: Any) -> None:
-        self.has_any = bool(functions)
-        self._nodes: list[tuple[ast.AST, dict[str, Any]]] = []
-        for function in map(inspect.unwrap, functions):
-            try:
-                tree = ast.parse(textwrap.dedent(inspect.getsource(function)))
-            except (OSError, TypeError, SyntaxError):
+    place: str
+    to: Any
+    is_many: bool
+    is_partial: bool
+
+
+class Reading:
+    """`names` has, for `query`, `body` and `kwargs`, whether each name is read as a list."""
+
+    def __init__(self, action: Action) -> None:
+        self._action = action
+        self.names: dict[str, dict[str, bool]] = defaultdict(dict)
+        self.handed: list[Handed] = []
+        # The view's own attributes that are used, other than on the way through `get_object`.
+        self.uses: set[str] = set()
+        self.reads_a_form = False
+        # How often the body is used, less the times that we have understood.
+        self.other_uses_of_body = 0
+        self._seen: set[str] = set()
+        self._pending = [action.handler]
+        for is_counted in True, False:
+            while self._pending:
+                self._read_method(self._pending.pop(0), is_counted)
+            self._pending = ["initial", *self.uses & {"get_object"}]
+
+    def _read_method(self, name: str, is_counted: bool) -> None:
+        if name in self._seen:
+            return
+        self._seen.add(name)
+        for base in self._action.view.__mro__:
+            if name not in vars(base):
                 continue
-            self._nodes += [(node, function.__globals__) for node in ast.walk(tree)]
+            function = _as_written(vars(base)[name])
+            nodes = list(self._nodes(_syntax(function)))
+            is_stock = package_of(base) == "rest_framework" and function is vars(base)[name]
+            if not (is_stock and name == "initial"):
+                self._read_nodes(nodes, getattr(function, "__globals__", {}), is_counted)
+            if not any(isinstance(each, ast.Attribute) and each.attr == name for each in nodes):
+                return  # It does not go on to the same method of a base class.
 
-    def mentions(self, *names: str) -> bool:
-        """Whether one of these is used as an attribute, or passed as a keyword."""
-        used = (getattr(node, "attr", getattr(node, "arg", None)) for node, _ in self._nodes)
-        return any(name in names for name in used)
-
-    def keys(self, ending: str, optional: bool = True) -> list[str]:
-        """Each `"key"` of `x["key"]`, and of `x.get("key")`, where `x` has this ending."""
-        found = []
-        for node, _ in self._nodes:
-            match node:
-                case ast.Subscript(holder, ast.Constant(str(key)), ast.Load()):
-                    found += [key] if ast.unparse(holder).endswith(ending) else []
-                case ast.Call(
-                    ast.Attribute(holder, "get" | "getlist"), [ast.Constant(str(key)), *_]
-                ):
-                    found += [key] if optional and ast.unparse(holder).endswith(ending) else []
-        return list(dict.fromkeys(found))
-
-    def uses_body(self) -> bool:
-        return any(_is_body(node) for node, _ in self._nodes)
-
-    def given_the_body(self) -> Iterator[Any]:
-        """What is called with `data=request.data`. It is `None` for a method of the view."""
-        for node, names in self._nodes:
-            if isinstance(node, ast.Call) and any(
-                keyword.arg == "data" and _is_body(keyword.value) for keyword in node.keywords
+    def _nodes(self, node: ast.AST) -> Iterator[ast.AST]:
+        """All but the branches that are for another HTTP method."""
+        yield node
+        children: Any = ast.iter_child_nodes(node)
+        if isinstance(node, ast.If) and (holds := self._holds(node.test)) is not None:
+            children = node.body if holds else node.orelse
+        for child in children:
+            yield from self._nodes(child)
+            if (
+                isinstance(child, ast.If)
+                and self._holds(child.test)
+                and isinstance(child.body[-1], ast.Return)
             ):
-                first, *others = ast.unparse(node.func).split(".")
-                called = names.get(first)
-                for name in others:
-                    called = getattr(called, name, None)
-                yield called
+                return
+
+    def _holds(self, test: ast.AST) -> bool | None:
+        match test:
+            case ast.Compare(
+                ast.Attribute(_, "method"),
+                [operator],
+                [ast.Constant() | ast.Tuple() | ast.List() as other],
+            ):
+                is_named = f"'{self._action.method.upper()}'" in ast.unparse(other)
+                return is_named == isinstance(operator, ast.Eq | ast.In)
+        return None
+
+    def _read_nodes(self, nodes: list[ast.AST], names: dict[str, Any], is_counted: bool) -> None:
+        aliases = {"kwargs": "kwargs"}
+
+        def place_of(node: ast.AST) -> str | None:
+            match node:
+                case ast.Name(name):
+                    return aliases.get(name)
+                case ast.Attribute(ast.Name("self"), "kwargs"):
+                    return "kwargs"
+                case ast.Attribute(ast.Name("request") | ast.Attribute(_, "request"), attribute):
+                    return _PLACES.get(attribute)
+                case ast.Call(ast.Attribute(inner, "copy" | "dict"), []) | ast.Call(
+                    ast.Name("dict"), [inner]
+                ):
+                    return place_of(inner)
+            return None
+
+        for node in nodes:
+            match node:
+                case ast.Assign([ast.Name(name)], value) if place := place_of(value):
+                    aliases[name] = place
+                    self.other_uses_of_body -= place == "body"
+                case ast.Subscript(holder, ast.Constant(str(key)), ast.Load()) | ast.Compare(
+                    ast.Constant(str(key)), [ast.In() | ast.NotIn()], [holder]
+                ):
+                    self._note(place_of(holder), key, False)
+                case ast.Call(
+                    ast.Attribute(holder, "get" | "getlist" | "pop" as how),
+                    [ast.Constant(str(key)), *_],
+                ):
+                    if place_of(holder) != "kwargs":  # One that is optional need not be in the URL.
+                        self._note(place_of(holder), key, how == "getlist")
+                case ast.Call(called, _, keywords):
+                    given = {each.arg: each.value for each in keywords}
+                    if "data" in given and (place := place_of(given["data"])):
+                        flags = (
+                            getattr(given.get(each), "value", None) is True
+                            for each in ("many", "partial")
+                        )
+                        self.handed.append(
+                            Handed(
+                                place.replace("form", "body"), self._named(called, names), *flags
+                            )
+                        )
+                        self.other_uses_of_body -= place == "body"
+                case ast.Attribute(ast.Name("self") | ast.Call(ast.Name("super")), name):
+                    self.uses |= {name} if is_counted else set()
+                    self._pending += [name] if name != "get_object" else []
+            if isinstance(node, ast.Attribute | ast.Name) and isinstance(node.ctx, ast.Load):
+                self.other_uses_of_body += place_of(node) == "body"
+
+    def _note(self, place: str | None, key: str, is_list: bool) -> None:
+        self.reads_a_form |= place == "form" or (place == "body" and is_list)
+        self.other_uses_of_body -= place == "body"
+        if place is not None:
+            known = self.names[place.replace("form", "body")]
+            known[key] = is_list or known.get(key, False)
+
+    def _named(self, called: ast.AST, names: dict[str, Any]) -> Any:
+        first, *others = ast.unparse(called).split(".")
+        found = self._action.view if first == "self" else names.get(first)
+        for name in others:
+            found = (
+                self._action.setting(name)
+                if found is self._action.view
+                else getattr(found, name, None)
+            )
+        return found if isinstance(found, type) else None
 
 
-def _is_body(node: ast.AST) -> bool:
-    return isinstance(node, ast.Attribute) and ast.unparse(node).endswith("request.data")
+def _as_written(member: Any) -> Any:
+    """`@api_view` and `@extend_schema_view` leave the author's function in a closure."""
+    function = inspect.unwrap(getattr(member, "fget", None) or getattr(member, "func", member))
+    if (
+        inspect.isfunction(function)
+        and function.__code__.co_name == "handler"
+        and function.__closure__
+    ):
+        return inspect.unwrap(inspect.getclosurevars(function).nonlocals.get("func", function))
+    return function
+
+
+def _syntax(function: Any) -> ast.AST:
+    return _parsed(function.__code__) if inspect.isfunction(function) else ast.Pass()
+
+
+@lru_cache(maxsize=2048)
+def _parsed(code: Any) -> ast.AST:
+    """One whose source is not on disk says nothing."""
+    try:
+        source = inspect.getsource(code)
+        return ast.parse(f"if 1:\n{source}" if source[0].isspace() else source)
+    except (OSError, SyntaxError):
+        return ast.Pass()

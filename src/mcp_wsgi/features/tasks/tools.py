@@ -38,7 +38,6 @@ from ...signatures import Handler
 from ..tools.tool import Tool, text_result
 from .methods import TaskMethods, needs_extension
 from .task import Task
-from .worker import TaskChannel
 
 TaskId = Annotated[str, "The id that the tool which started the task returned."]
 
@@ -58,11 +57,11 @@ class TaskTool(Tool):
         return None if self._tasks.settings.poll_tools else super().output_schema()
 
     def is_offered(self, call: Call) -> bool:
-        return isinstance(call.channel, TaskChannel) or super().is_offered(call)
+        return call.channel.is_a_tasks or super().is_offered(call)
 
     def admit(self, call: Call) -> None:
         """A task was counted when it was started. Its caller may have lost a right since."""
-        if not isinstance(call.channel, TaskChannel):
+        if not call.channel.is_a_tasks:
             super().admit(call)
         elif missing_scopes(self.scopes, call.identity):
             raise insufficient_scope(self.scopes)
@@ -70,7 +69,7 @@ class TaskTool(Tool):
             raise ToolError("You no longer have permission to do this.")
 
     def run(self, call: Call) -> Result:
-        if isinstance(call.channel, TaskChannel):
+        if call.channel.is_a_tasks:
             return self._run_in_worker(call)
         mode, has_extension = self.options["task"], call.has_extension(TASKS_EXTENSION)
         call.can_become_task = has_extension or self._tasks.settings.poll_tools
@@ -121,6 +120,8 @@ def _add_polling_tools(engine: Engine) -> None:
 
 class _PollingTool(Tool):
     """Its function only describes it, so no hook or transaction applies."""
+
+    has_own_permissions = True  # A task is its caller's alone.
 
     def join(self, engine: Engine) -> None:
         super().join(engine)

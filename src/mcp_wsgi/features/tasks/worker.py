@@ -44,6 +44,8 @@ _BURST = 20
 class TaskChannel(Channel):
     """Progress goes to the store, and cancellation comes from it."""
 
+    is_a_tasks = True
+
     def __init__(self, tasks: TaskRepository, task: Task) -> None:
         super().__init__()
         self._tasks, self.answers = tasks, task.answers

@@ -6,11 +6,21 @@ registration: its schemas, their compiled checks, and its entry in the listing.
 
 import re
 import warnings
+from collections.abc import Sequence
 from copy import copy
 
 from ...engine import Call, Engine, ErrorResult, Lookup, Settings
-from ...jsonschema import Budget, TooMuchWork, mirrored_arguments
-from ...protocol import ConfigurationError, JSONObject, Result, Revision, ToolError
+from ...jsonschema import Budget, Mirrored, TooMuchWork, mirrored_arguments
+from ...protocol import (
+    LATEST,
+    ConfigurationError,
+    JSONObject,
+    Result,
+    Revision,
+    ToolError,
+    clone,
+    without_none,
+)
 from ...registry import Catalogue, Entry, ToolOptions
 from ...signatures import Arguments, Handler, Shapes
 from .output import Output
@@ -24,17 +34,36 @@ def tools_of(engine: Engine) -> "Catalogue[Tool]":
     return Catalogue("tools", "tool", engine.settings)
 
 
+def offer_tools(engine: Engine) -> "Catalogue[Tool]":
+    tools = engine.feature(tools_of)
+    if "tools/call" not in engine.methods:
+        call = Lookup(tools.find, tools.not_found)
+        engine.offer({"tools": {}}, {"tools/list": tools.list_page, "tools/call": call})
+    return tools
+
+
 class Tool(Entry):
     """A function with an input schema, and perhaps an output schema."""
 
     kind = "tool"
+    _mirrored: Sequence[Mirrored] = ()
+    # Whether something other than its scopes and `when` decides who may use it.
+    has_own_permissions = False
+    # For a tool of an API.
+    http_method = http_path = ""
 
     def __init__(
         self, key: str, handler: Handler, options: ToolOptions, settings: Settings
     ) -> None:
         super().__init__(key, handler, options, settings)
         _check_name(self.key)
-        repairs, written = settings.repairs_quoted_arguments, options.get("input_schema")
+        title = self.described.setdefault("title", _title(self.key))
+        self.described["annotations"] = {"title": title, **_hints(options)}
+        self._read_function()
+
+    def _read_function(self) -> None:
+        handler, settings = self.handler, self.settings
+        repairs, written = settings.repairs_quoted_arguments, self.options.get("input_schema")
         shapes = Shapes(settings.encoder, repairs_quoted_arguments=repairs)
         shape = (
             handler.generated_input(shapes)
@@ -43,16 +72,28 @@ class Tool(Entry):
         )
         self.arguments = Arguments(shape, repairs, settings.ignored_arguments)
         self._mirrored = mirrored_arguments(self.arguments.schema)
-        self._output = Output(handler, options.get("output_schema"), settings)
+        if self._mirrored and self.is_deferred:
+            raise ConfigurationError("a client sends no x-mcp-header for a tool that is deferred.")
+        self._output = Output(handler, self.options.get("output_schema"), settings)
         self.render = self._output.render
-        self.described.setdefault("title", _title(self.key))
-        self.described |= {"inputSchema": self.arguments.schema, "annotations": _hints(options)}
 
     def join(self, engine: Engine) -> None:
-        tools = engine.feature(tools_of)
-        tools.add(self)
-        call = Lookup(tools.find, tools.not_found)
-        engine.offer({"tools": {}}, {"tools/list": tools.list_page, "tools/call": call})
+        offer_tools(engine).add(self)
+
+    def topics(self) -> str:
+        """More words by which a search may find it."""
+        return " ".join(self.input_schema().get("properties", ()))
+
+    def input_schema(self) -> JSONObject:
+        return self.arguments.schema
+
+    def describe_in_full(self) -> JSONObject | None:
+        """For `Server.describe_tools`."""
+        more = without_none(when=self.when, rate_limit=self.options.get("rate_limit"))
+        more |= without_none(defer_loading=self.is_deferred or None)
+        more |= without_none(has_own_permissions=self.has_own_permissions or None)
+        about = {"scopes": sorted(self.scopes), "function": self.handler.function}
+        return {**clone(self.describe(LATEST)), **about, **more}
 
     def output_schema(self) -> JSONObject | None:
         return self._output.schema
@@ -60,7 +101,7 @@ class Tool(Entry):
     def describe(self, revision: Revision) -> JSONObject:
         schema = self.output_schema()
         output = {} if schema is None else {"outputSchema": revision.output_schema(schema)}
-        return revision.trim(self.described | output)
+        return revision.trim(self.described | {"inputSchema": self.input_schema()} | output)
 
     def check_arguments(self, call: Call) -> None:
         """A proxy may have routed on headers, so they must say what the handler will be given."""

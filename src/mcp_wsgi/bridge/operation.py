@@ -1,0 +1,78 @@
+"""`Operation`: one method of one path of an API, as plain data. It is all that a source makes."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from ..protocol import JSONObject
+
+JSON, FORM, MULTIPART = (
+    "application/json",
+    "application/x-www-form-urlencoded",
+    "multipart/form-data",
+)
+PARAMETER = re.compile(r"\{([^{}]*)\}")
+
+# A `field` is one member of the body. `body` is all of it, or all that the fields leave out.
+Place = Literal["path", "field", "body", "query", "header"]
+
+
+@dataclass
+class Argument:
+    """One value of a request. `key` is the API's name for it, and `name` the one that we prefer."""
+
+    place: Place
+    key: str
+    schema: JSONObject
+    is_required: bool = False
+    # How it is written as text: OpenAPI's names, and `json`. See `styles.py`.
+    style: str = "form"
+    explode: bool = True
+    # For bytes, which the assistant gives as base64: their media type.
+    file_type: str | None = None
+    name: str = ""
+
+
+@dataclass
+class Inputs:
+    """All that is needed to make an operation's request."""
+
+    # Such as `/books/{id}/`. There are several if a part of the path is optional.
+    paths: list[str]
+    arguments: list[Argument] = field(default_factory=list)
+    # That of the request's body, if it has one.
+    media_type: str | None = None
+    # Whether to send a body even when no argument goes into it.
+    needs_body: bool = True
+    # Whether an argument that is not declared goes into the body.
+    is_open: bool = False
+    accept: str = f"{JSON}, */*;q=0.8"
+    fixed_query: Mapping[str, str] = field(default_factory=dict)
+    # Whatever the source's own door needs to know, such as the view.
+    target: Any = None
+
+
+@dataclass(eq=False)
+class Operation:
+    """What is known at once. `read` is called later, with a tool's options, for the rest.
+
+    It raises `ConfigurationError` if the operation cannot be a tool.
+    """
+
+    method: str
+    # The spellings of its path that a pattern may match. The first is the one to show.
+    paths: list[str]
+    # What to call its tool. A later one is used where an earlier one would not be unique.
+    names: list[str]
+    read: Callable[[Mapping[str, Any]], Inputs]
+    description: str = ""
+    title: str = ""
+    tags: tuple[str, ...] = ()
+    only_adds: bool = False
+    has_own_permissions: bool = True
+    # Whether a value makes the path of one of its neighbours, given the path that was built.
+    is_anothers: Callable[[str], bool] = lambda path: False
+
+    def __str__(self) -> str:
+        return f"{self.method} {self.paths[0]}" if self.paths else self.names[0]

@@ -1,0 +1,1 @@
+"""Deferred tools: left out of the listing, found by a search, and called through two others."""
