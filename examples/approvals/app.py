@@ -28,7 +28,7 @@ tokens = BearerTokens({os.environ["MCP_TOKEN"]: Identity("ann")})
 app = Flask(__name__)
 app.secret_key = SECRET
 app.register_blueprint(mcp_blueprint(WSGIApp(server, authenticator=tokens)))
-app.register_blueprint(approval_blueprint(server, identify=signed_in_user))
+app.register_blueprint(approval_blueprint(server, identify=signed_in_user, login_url="/login"))
 
 
 @app.route("/login", methods=["GET", "POST"])
@@ -36,7 +36,6 @@ def login() -> Response | str:
     """Stands for your own sign-in. Here the password is the token."""
     if caller := tokens(request.form.get("password", "")):
         session["user"] = caller.id
-        return redirect("/login")
-    if "user" in session:
-        return "Signed in."
-    return '<form method="post"><input name="password" type="password"></form>'
+        back = request.args.get("next", "")
+        return redirect(back) if back.startswith("/approve/") else "Signed in."
+    return '<form method="post"><label>Password <input name="password" type="password"></label>'

@@ -16,6 +16,7 @@ for role in "customer", "manager":
     print(f"  TOKEN={token}  # the {role}")
 
 with tempfile.TemporaryDirectory() as folder:
-    os.environ.setdefault("SHOP_DATABASE", f"{folder}/shop.sqlite3")
+    if not Path(os.environ.get("SHOP_DATABASE", f"{folder}/none/none")).parent.exists():
+        os.environ["SHOP_DATABASE"] = f"{folder}/shop.sqlite3"  # Also after a reload.
     sys.argv[1:1] = ["serve", str(HERE / "app.py")]
     runpy.run_module("mcp_wsgi", run_name="__main__")

@@ -88,15 +88,15 @@ def finding():
 
 
 START = """
-import json, resource, sys, time
+import json, re, sys, time
 document = json.load(open(sys.argv[1], "rb"))
 arguments = {"name": NAME, "arguments": {"owner": "a", "repo": "b", "pull_number": 1}}
 %s
 assert NAME in found and "closed" in called, (found, called)
-print(time.process_time(), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024)
+print(time.process_time(), re.search("VmRSS:(.*)kB", open("/proc/self/status").read())[1])
 """
 STARTS = {
-    "Loading the document alone": 'NAME = found = called = "closed"',
+    "": 'NAME = found = called = "closed"',
     "mcp-wsgi": """NAME = "pulls_get"
 from mcp_wsgi import Server
 from mcp_wsgi.openapi import include_openapi
@@ -127,10 +127,14 @@ def starting():
         text, env = first + START % rest, {"PYTHONDONTWRITEBYTECODE": ""}
         runs = [python("-c", text, path, env=env).stdout.split() for _ in range(3)]
         best[name] = [min(map(float, figures)) for figures in zip(*runs, strict=True)]
+    loading = best.pop("")  # Both start from the document as a dict.
+    best = {
+        name: [a - b for a, b in zip(each, loading, strict=True)] for name, each in best.items()
+    }
     yield ["", "CPU", "Of fastmcp's", "Memory", "Of fastmcp's"]
     for name, (seconds, size) in best.items():
         shares = [
             f"{ours / theirs:.2f}x"
             for ours, theirs in zip(best[name], best["fastmcp"], strict=True)
         ]
-        yield [name, f"{seconds:.2f} s", shares[0], f"{size / 1e6:.0f} MB", shares[1]]
+        yield [name, f"{seconds:.2f} s", shares[0], f"{size / 1e3:.0f} MB", shares[1]]

@@ -86,7 +86,7 @@ def seconds(app, token, peer, method, path, tool, arguments):
     rest = lambda *given: b'{"result":%b}' % send(*given), workloads.Work(headers, body, is_right)
     call = workloads.request("tools/call", {"name": tool, "arguments": arguments}, is_right)
     call.headers["Authorization"] = f"Bearer {token}"
-    named = {"name": tool.replace("ticket_", "tickets_"), "arguments": arguments}
+    named = {"name": tool.replace("ticket_", "api_tickets_"), "arguments": arguments}
     entries = {"REST": rest, "ours": (drivers.wsgi(app), call)}
     entries["fastmcp"] = peer, workloads.request("tools/call", named, is_right)
     return list(drivers.race(entries, 100).values())

@@ -10,14 +10,17 @@ import pytest
 from django.conf import settings
 from django.test import Client as DjangoBrowser
 from django.test import modify_settings, override_settings
+from django.utils.translation import gettext_lazy
 from flask_wtf import CSRFProtect
 
 from mcp_wsgi import ConfigurationError, Context, Identity, RateLimit, Server, WSGIApp
 from mcp_wsgi.contrib.django import approval_urls, identity_for
 from mcp_wsgi.contrib.flask import approval_blueprint
-from mcp_wsgi.http import approval_page
+from mcp_wsgi.http import approval_page, visible_text
+from mcp_wsgi.openapi import include_openapi
 from mcp_wsgi.tasks import SQLiteTaskStore, Tasks
 from mcp_wsgi.testing import Client
+from tests.support.apis import document, json_body
 from tests.support.frameworks import in_django, in_flask, set_up_django
 from tests.support.messages import OLDEST, SECRET
 from tests.support.older import OlderClient
@@ -108,7 +111,12 @@ def token_on(page):
 
 
 def decide(browser, path, decision="approve"):
-    return browser.post(path, data={"token": token_on(browser.get(path)), "decision": decision})
+    return submit(browser, path, browser.get(path), decision)
+
+
+def submit(browser, path, page, decision):
+    posted = browser.post(path, data={"token": token_on(page), "decision": decision})
+    return browser.get(posted.headers["Location"]) if posted.status_code == 303 else posted
 
 
 def test_an_approval_counts_once_and_for_those_exact_arguments(site, ann, paid):
@@ -151,7 +159,8 @@ def test_an_approval_expires(site, ann, skip_time):
     path = link(ann.call_tool("pay", to="Bob"))
     decide(site.browser("ann"), path)
     skip_time(601)
-    assert site.browser("ann").get(path).status_code == 404
+    page = site.browser("ann").get(path)
+    assert page.status_code == 404 and "did not come back in time" in page.text
     assert link(ann.call_tool("pay", to="Bob"))
 
 
@@ -300,3 +309,78 @@ def test_a_client_that_may_never_come_back_gets_the_link(server, client):
     reply = older.call("pay", to="Bob")
     assert (b"elicitation/create" in reply.body) == (client == "codex-mcp-client")
     assert (b"/approve/" in reply.body) != (client == "codex-mcp-client")
+
+
+def test_a_used_link_says_what_came_of_it(site, ann, skip_time):
+    browser, path = site.browser("ann"), link(ann.call_tool("pay", to="Bob"))
+    other_tab = browser.get(path)
+    decide(browser, path)
+    ann.call_tool("pay", to="Bob")
+    late = submit(browser, path, other_tab, "decline").text
+    assert "came too late" in late and "has been carried out" in late
+    skip_time(7200)
+    assert "has been carried out" in browser.get(path).text
+    ann.call_tool("pay", to="Bob")
+    stale = submit(browser, path, other_tab, "approve").text
+    assert "out of date" in stale and "was run and succeeded" in stale
+
+
+def test_a_no_replaces_a_yes_until_the_call_is_made_and_never_the_reverse(site, ann, paid):
+    browser, path = site.browser("ann"), link(ann.call_tool("pay", to="Bob"))
+    tab = browser.get(path)
+    told = [submit(browser, path, tab, each).text for each in ("approve", "decline", "approve")]
+    assert "Declined" in told[1] and "came too late" in told[2] and "Declined" in told[2]
+    assert ann.call_tool("pay", to="Bob").text == "declined" and paid == []
+    assert "already declined" in browser.get(link(ann.call_tool("pay", to="Bob"))).text
+
+
+def test_an_approval_in_the_last_seconds_counts(site, ann, skip_time):
+    path = link(ann.call_tool("pay", to="Bob"))
+    skip_time(590)
+    decide(site.browser("ann"), path)
+    skip_time(60)
+    assert ann.call_tool("pay", to="Bob").text == "paid"
+
+
+def test_each_dead_link_gives_its_own_reason(site, ann, skip_time):
+    browser, path = site.browser("ann"), link(ann.call_tool("pay", to="Bob"))
+    assert all("Pay Bob?" in browser.get(path + end).text for end in (".", ")", "/", ")."))
+    others = site.browser("bo").get(path).text
+    assert "another account" in others and "<bdi>bo</bdi>" in others and "Bob" not in others
+    assert "not complete" in browser.get(path[:-1]).text
+    assert "not known" in browser.get(path[:-40] + "0" * 40).text
+    assert "session has ended" in site.browser(None).post(path).text
+    skip_time(601)
+    assert "not approved in time" in browser.get(path).text
+
+
+def test_a_proxy_user_can_approve(server, tmp_path):
+    site = django_site(server, tmp_path)
+    meta = type("Meta", (), {"proxy": True, "app_label": "not_installed"})
+    customers = type("Customer", (User,), {"Meta": meta, "__module__": __name__})
+    client = Client(server, identity_for(customers.objects.create(username="ann")))
+    assert "Approved" in decide(site.browser("ann"), link(client.call_tool("pay", to="Bob"))).text
+
+
+def test_titles_and_a_lazy_message_are_shown(site, server, ann):
+    operation = json_body({"properties": {"n": {"type": "integer"}}}) | {"summary": "Void a bill"}
+    given = document({"/a": {"post": operation}, "/b": {"post": operation}})
+    include_openapi(server, given, "POST /a", app=print, confirm=True)
+    include_openapi(server, given, "POST /b", app=print, confirm=gettext_lazy("Void {n}?"))
+    pages = [site.browser("ann").get(link(ann.call_tool(f"post_{e}", n=7))).text for e in "ab"]
+    assert ">Allow “Void a bill”?</h1>" in pages[0] and ">Void 7?</h1>" in pages[1]
+
+
+@pytest.mark.parametrize(
+    ("value", "text"),
+    [
+        *((each, each) for each in ("می\u200cخواهم", "👩🏽\u200d💻", "❤\ufe0f", "1\ufe0f\u20e3")),  # noqa: RUF001
+        ("a\r\nb", "a\nb"),
+        ("a\u3164\ufe00\u2800\U000e0100\u200d\rb", r"a\u3164\ufe00\u2800\U000e0100\u200d\rb"),
+        ("null", '"null"'),
+        (None, "null"),
+        ("", '""'),
+    ],
+)
+def test_what_is_seen_is_what_is_there(value, text):
+    assert visible_text.shown(value) == text

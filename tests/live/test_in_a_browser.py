@@ -1,53 +1,27 @@
-"""The three pages, in Chromium."""
+"""The approval page and an MCP App, in Chromium."""
 
 import re
 import runpy
-import sys
 
 import pytest
+from django.core.handlers.wsgi import WSGIHandler
+from django.test import override_settings
 from playwright.sync_api import expect
 
 from mcp_wsgi import WSGIApp, mount
 from mcp_wsgi.testing import Client
+from tests.contrib import test_approvals as approvals
+from tests.contrib.conftest import empty_database
 from tests.support.browser import browser_page, photograph
 from tests.support.manual import EXAMPLES
 from tests.support.messages import SECRET
 from tests.support.places import NODE, node
-from tests.support.processes import eventually, free_port, run, running
-from tests.support.web import in_a_thread, send
+from tests.support.processes import free_port, run
+from tests.support.web import in_a_thread
 
 expect.set_options(timeout=30_000)
+server, paid, empty_database = approvals.server, approvals.paid, empty_database
 TOKEN = "a-token-for-this-test"
-TRIED = """
-import pathlib, time
-from dataclasses import dataclass
-from typing import Literal
-from mcp_wsgi import BearerTokens, Context, Identity, Server, WSGIApp
-
-server = Server("shop", "1", secret="a secret of thirty-two characters or more")
-app = WSGIApp(server, authenticator=BearerTokens({"a-token-for-this-test": Identity("a")}))
-
-@dataclass
-class Note:
-    text: str
-
-@server.tool(scopes=["orders"])
-def order(item: str, ctx: Context, size: Literal["s", "m"] = "s", extras: list[int] = ()) -> str:
-    "Order an item from the catalogue."
-    note = ctx.ask("note", "A note for the driver?", Note)
-    ctx.log("info", "Packing")
-    ctx.progress(1, 2, "Half-way")
-    while not pathlib.Path("go").exists():
-        time.sleep(0.01)
-    return f"Ordered {item} {size} {extras} {note}"
-
-@server.tool(task="required", read_only=True)
-def export() -> str:
-    "<img src=x onerror=alert(1)>"
-    return "<b>Exported</b>"
-
-server.tool(lambda: None, name="tidy")
-"""
 
 
 def test_the_approval_page_on_a_phone(tmp_path, monkeypatch):
@@ -66,11 +40,11 @@ def test_the_approval_page_on_a_phone(tmp_path, monkeypatch):
     def link(reason):
         return re.search(r"http://\S+", refund(reason))[0]
 
-    with in_a_thread(app, port), browser_page(390, 560) as page:
-        page.goto(f"{site}/login")
-        page.fill("input", TOKEN)
-        with page.expect_navigation():
-            page.press("input", "Enter")
+    with in_a_thread(app, port), browser_page(390, 610) as page:
+        page.goto(link("From a newcomer"))
+        page.get_by_label("Password").fill(TOKEN)
+        page.keyboard.press("Enter")
+        expect(page.locator("dl")).to_contain_text("From a newcomer")
         page.goto(link("<img src=x>" + "W" * 300))
         assert page.locator("img").count() == 0
         assert page.evaluate("document.documentElement.scrollWidth") <= 390
@@ -110,58 +84,46 @@ def test_the_sales_chart_in_the_official_host():
         assert page.errors == []
 
 
-@pytest.fixture
-def address(tmp_path):
-    (tmp_path / "app.py").write_text(TRIED)
-    with running(
-        sys.executable, "-m", "mcp_wsgi", "serve", "app.py", "--port=0", cwd=tmp_path
-    ) as process:
-        yield eventually(lambda: re.search(r"http://\S+/dev/\S+", process.output()))[0]
+@pytest.mark.parametrize("make", [approvals.django_site, approvals.flask_site])
+def test_the_approval_page_under_a_strict_policy_by_keyboard_in_the_dark(
+    make, server, tmp_path, empty_database
+):
+    site = make(server, tmp_path)
+    own = site.browser("ann")
+    own.get("/nowhere")
+    cookie = own.get_cookie("session") if hasattr(own, "application") else own.cookies["sessionid"]
+    application = getattr(own, "application", None) or WSGIHandler()
 
-
-def test_the_development_page(address, tmp_path):
-    def press(name):
-        page.get_by_role("button", name=name, exact=True).click()
-
-    with browser_page(height=760) as page:
-        fetched = []
-        page.on("request", lambda request: fetched.append(request.url))
-        page.goto(address)
-        expect(page.locator("#tools button")).to_have_text(["export", "tidy"])
-        expect(page.locator("#warnings")).to_contain_text("tidy: it has no description")
-        expect(page.locator("#configuration")).to_contain_text(
-            "claude mcp add --transport http shop"
+    def strict(environ, start_response):
+        policy = "Content-Security-Policy", "default-src 'self'; form-action 'self'"
+        if environ["HTTP_HOST"].startswith("localhost"):
+            start_response("200 OK", [("Content-Type", "text/html")])
+            return [b"<h1>Sign in elsewhere</h1>"]
+        return application(
+            environ | {"HTTP_HOST": "testserver"}, lambda s, h: start_response(s, [*h, policy])
         )
-        press("export"), press("Call")
-        expect(page.locator("#output pre")).to_have_text("<b>Exported</b>")
-        assert page.locator("img, b").count() == 0
-        page.fill("[name=token]", "wrong")
-        press("Show as this caller")
-        expect(page.locator("#count")).to_contain_text("401")
-        page.fill("[name=token]", "")
-        page.fill("[name=scopes]", "orders")
-        press("Show as this caller"), press("order"), press("Call")
-        expect(page.locator("#output .error")).to_contain_text("item: required but missing")
-        page.fill("[name=item]", "teapot")
-        page.select_option("[name=size]", "m")
-        page.fill("[name=extras]", "[1]")
-        press("Call")
-        page.fill("[name=text]", "Ring twice")
-        photograph(page, "command_line")
-        press("Accept")
-        expect(page.locator("#output")).to_contain_text("Half-way")
-        (tmp_path / "go").touch()
-        expect(page.locator("#output pre")).to_have_text(
-            "Ordered teapot m [1] Note(text='Ring twice')"
-        )
-        assert page.errors == [] and all(url.startswith(address) for url in fetched)
 
+    def link(to):
+        return origin + paths[to]
 
-def test_only_its_own_page_can_use_the_development_page(address):
-    def status(url=address + "list", **headers):
-        return send(url, "POST", b"{}", {"Content-Type": "application/json", **headers}).status
+    ann = Client(server, site.identity("ann"))
+    paths = {to: approvals.link(ann.call_tool("pay", to=to)) for to in ("דוד → שרה", "Bob")}
 
-    assert status() == 200
-    assert status(Origin="http://127.0.0.1:1") == status(Origin="null") == 403
-    assert status(Host="rebound.example:80", Origin="http://rebound.example:80") == 403
-    assert status(re.sub(r"/dev/.*", "/dev/guess/list", address)) == 403
+    with in_a_thread(strict) as origin, browser_page(360, 640) as page:
+        elsewhere = origin.replace("127.0.0.1", "localhost")
+        getattr(application, "login_manager", page).login_view = elsewhere
+        page.emulate_media(color_scheme="dark")
+        page.context.add_cookies([{"name": cookie.key, "value": cookie.value, "url": origin}])
+        page.goto(link("דוד → שרה") + ").")
+        source, target = (each.bounding_box()["x"] for each in page.locator("h1 bdi").all())
+        assert source < target
+        expect(page.locator("body")).to_have_css("background-color", "rgb(18, 20, 26)")
+        photograph(page, "approval_dark")
+        for key in "Tab", "Tab", "Enter":
+            page.keyboard.press(key)
+        expect(page.locator("h1")).to_have_text("Approved")
+        page.goto(link("Bob"))
+        page.context.clear_cookies()
+        with override_settings(LOGIN_URL=elsewhere):
+            page.get_by_role("button", name="Approve").click()
+            expect(page.locator("h1")).to_have_text("Sign in elsewhere")

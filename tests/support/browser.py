@@ -24,7 +24,8 @@ def browser_page(width=900, height=620):
         browser.close()
 
 
-def photograph(page, topic):
-    """With MCP_WSGI_SCREENSHOTS=1, renews the picture in the manual."""
-    if os.environ.get("MCP_WSGI_SCREENSHOTS"):
-        page.screenshot(path=EXAMPLES / topic / "screenshot.png")
+def photograph(page, name):
+    """MCP_WSGI_SCREENSHOTS names a folder for them. One with a topic's name is the manual's."""
+    if folder := os.environ.get("MCP_WSGI_SCREENSHOTS"):
+        in_the_manual = EXAMPLES / name / "screenshot.png"
+        page.screenshot(path=in_the_manual if in_the_manual.exists() else f"{folder}/{name}.png")

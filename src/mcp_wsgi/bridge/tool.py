@@ -137,7 +137,7 @@ class ApiTool(Tool):
         operation, door, signature = self.handler.operation, self.handler.door(), self.signature
         request = request_for(operation, signature, arguments)
         environ = door.prepare(request, origins.of(call, door), call.identity, self.options)
-        if self.options.get("confirm") and not ctx.confirm(self._question(arguments)):
+        if self.options.get("confirm") and not ctx.confirm(self._question(ctx, arguments)):
             raise ToolError("The user declined. Nothing was done.")
         incidents: list[str] = []
 
@@ -159,7 +159,7 @@ class ApiTool(Tool):
     def render(self, reply: Reply, call: Call) -> Result:
         return reply.result(call.revision)
 
-    def _question(self, arguments: JSONObject) -> str:
+    def _question(self, ctx: Context, arguments: JSONObject) -> str:
         shown = {
             k: v
             for k, v in arguments.items()
@@ -168,5 +168,7 @@ class ApiTool(Tool):
         question = self.options["confirm"]
         if question is not True:
             return str(question).format_map(defaultdict(str, shown))
+        # The approval page lists the arguments itself. A client shows only the message.
         lines = [f"{name}: {clip(encode(value).decode(), 500)}" for name, value in shown.items()]
-        return "\n\n".join(filter(None, [f"Allow “{self.described['title']}”?", "\n".join(lines)]))
+        details = "\n".join(lines) if ctx.can_ask() else ""
+        return f"Allow “{self.described['title']}”?\n\n{details}".strip()

@@ -1,20 +1,25 @@
 """`mcp-wsgi serve`, a development server on the loopback address, and `mcp-wsgi stdio`."""
 
 import logging
-import shlex
+import secrets
+import threading
+import time
 from argparse import Namespace
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from socketserver import ThreadingMixIn
 from typing import Any
 from wsgiref.simple_server import WSGIRequestHandler, WSGIServer, make_server
-from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
+from wsgiref.types import StartResponse, WSGIEnvironment
 
 from ..access import Identity
-from ..auth.authenticator import Environ
 from ..http.app import WSGIApp
+from ..http.configurations import configurations
 from ..stdio import Connection, claim_standard_streams
-from .page import Page
+from . import reloading
+from .sites import Site, site_of
 from .targets import UsageError, load, load_with_caller, scoped_identity
+from .workbench import Workbench, is_local
 
 
 class _ThreadedServer(ThreadingMixIn, WSGIServer):
@@ -31,54 +36,71 @@ class _QuietHandler(WSGIRequestHandler):
         """The library's own log says more."""
 
 
-class _Everyone:
-    """An authenticator that takes every request for the caller that `--scope` describes."""
-
-    def __init__(self, identity: Identity) -> None:
-        self._identity = identity
-
-    def authenticate(self, token: str | None, environ: Environ) -> Identity:
-        return self._identity
-
-
-def _hosted(app: WSGIApp) -> WSGIApplication:
-    """No framework's request encloses these calls, so each gets the context that a task would."""
-
-    def hosted(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        environ["wsgi.multithread"] = True  # wsgiref does not know of our threads.
-        with app.server.integration.outside_request():
-            return app(environ, start_response)
-
-    return hosted
-
-
 def run(options: Namespace) -> int:
-    app = load(options)
-    if not isinstance(app, WSGIApp):
-        everyone = _Everyone(scoped_identity(options)) if options.scope else None
-        app, needs_token = WSGIApp(app, authenticator=everyone), False
-    elif options.scope:
+    earlier, found = reloading.earlier_place(), load(options)
+    site = options.site() if "site" in options else site_of(found)
+    user = getattr(options, "user", None)
+    if isinstance(found, WSGIApp) and options.scope and "site" not in options:
         raise UsageError(
             "A WSGIApp decides on scopes itself. For --scope, name its Server, as in app:server."
         )
-    else:
-        needs_token = app.authenticator is not None
-    page = Page(app, _hosted(app))
+    if user is not None:
+        options.find_caller()  # A wrong name is told now.
+    if reloading.is_a_trial():
+        return 0
+    port, key = earlier or (options.port, secrets.token_urlsafe(16))
+    workbench = Workbench(site, key, {"user": user or "", "scopes": " ".join(options.scope)})
+    # A bare `Server` has no authenticator of its own, so every client is the caller of `--scope`.
+    caller = partial(scoped_identity, options) if options.scope else lambda: None
+    application = _Application(site, workbench, None if isinstance(found, WSGIApp) else caller)
     try:
-        httpd = make_server("127.0.0.1", options.port, page, _ThreadedServer, _QuietHandler)
+        httpd = make_server("127.0.0.1", port, application, _ThreadedServer, _QuietHandler)
     except (OSError, OverflowError) as error:
         cause = getattr(error, "strerror", error)
-        raise UsageError(f"Cannot listen on port {options.port}: {cause}. Use --port.") from None
-    url = f"http://127.0.0.1:{httpd.server_port}/mcp"
-    connect = f"claude mcp add --transport http {shlex.quote(app.server.name)} {url}"
-    header = ' --header "Authorization: Bearer $TOKEN"' if needs_token else ""
-    print(f"Serving {app.server.name} at {url} (for development; Ctrl-C stops it)")
-    print(f"Try the tools in a browser: http://127.0.0.1:{httpd.server_port}{page.path}")
-    print(f"Connect a client:\n  {connect}{header}", flush=True)
+        raise UsageError(f"Cannot listen on port {port}: {cause}. Use --port.") from None
+    origin, name = f"http://127.0.0.1:{httpd.server_port}", site.endpoint.server.name
+    reloader = reloading.Reloader(httpd.server_port, key)
+    workbench.url, workbench.problem = origin + site.path, lambda: reloader.problem
+    workbench.needs_token = isinstance(found, WSGIApp) and found.authenticator is not None
+    if earlier is None:
+        connect = configurations(name, workbench.url, "$TOKEN" if workbench.needs_token else None)
+        print(f"Serving {name} at {workbench.url} (for development; Ctrl-C stops it)")
+        print(f"Try the tools in a browser: {origin}{workbench.path}")
+        print(f"Connect a client:\n  {connect[0].text}", flush=True)
     logging.basicConfig(level=logging.INFO, format="%(message)s")
+    threading.Thread(target=reloader.watch, args=[httpd.shutdown], daemon=True).start()
     with httpd:
         httpd.serve_forever()
+    application.let_calls_end(seconds=5)
     return 0
+
+
+class _Application:
+    """The workbench under `/dev/`, and the site everywhere else."""
+
+    def __init__(
+        self, site: Site, workbench: Workbench, caller: Callable[[], Identity | None] | None
+    ) -> None:
+        self._site, self._workbench, self._caller = site, workbench, caller
+        self._running: list[None] = []
+
+    def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        environ["wsgi.multithread"] = True  # wsgiref does not know of our threads.
+        path, application = environ["PATH_INFO"], self._site.application
+        if path.startswith("/dev/"):
+            application = self._workbench
+        elif self._caller and is_local(environ) and path.rstrip("/") == self._site.path.rstrip("/"):
+            application = self._site.as_caller(self._caller)
+        self._running.append(None)
+        try:
+            return application(environ, start_response)
+        finally:
+            self._running.pop()
+
+    def let_calls_end(self, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        while self._running and time.monotonic() < deadline:
+            time.sleep(0.05)
 
 
 def run_stdio(options: Namespace) -> int:

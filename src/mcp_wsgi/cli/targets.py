@@ -11,7 +11,7 @@ from pathlib import Path
 from types import ModuleType
 
 from ..access import Identity
-from ..auth.authenticator import Check, as_check
+from ..auth.authenticator import as_check
 from ..http.app import WSGIApp
 from ..logs import place_of
 from ..protocol import ConfigurationError
@@ -37,12 +37,12 @@ def load_with_caller(options: Namespace) -> tuple[Server, Callable[[], Identity 
         return server_of(found), partial(scoped_identity, options)
     if not isinstance(found, WSGIApp) or found.authenticator is None or options.scope:
         raise UsageError("--token needs a WSGIApp with an authenticator, and no --scope.")
-    return server_of(found), partial(_owner_of, options.token, as_check(found.authenticator))
+    return server_of(found), partial(owner_of, options.token, found)
 
 
-def _owner_of(token: str, check: Check) -> Identity | None:
+def owner_of(token: str, app: WSGIApp) -> Identity:
     try:
-        identity = check(token, {})
+        identity = app.authenticator and as_check(app.authenticator)(token, {})
     except Exception as error:  # Its text may quote the token.
         cause = f"{type(error).__name__} at {place_of(error)}"
         raise UsageError(f"The authenticator raised {cause}.") from None

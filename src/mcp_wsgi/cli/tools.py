@@ -11,23 +11,29 @@ from ..access import Identity
 from ..jsonschema import DRAFT_7, Validator, expectation, unquoted
 from ..protocol import JSONObject, ProtocolError, encode, to_bytes
 from ..server import Server
-from ..testing.client import Answer, Client
+from ..testing.client import Client
 from .targets import UsageError, load_with_caller
 
 
 @contextlib.contextmanager
-def _session(options: Namespace) -> Iterator[tuple[Server, Identity | None]]:
+def _session(options: Namespace) -> Iterator[tuple[Server, Identity | None, Client]]:
     """Whatever the application prints meanwhile stays out of our output."""
     with contextlib.redirect_stdout(sys.stderr):
         server, find_caller = load_with_caller(options)
         with server.integration.outside_request():
-            yield server, find_caller()
+            caller, answer = find_caller(), _agree if getattr(options, "yes", False) else None
+            given: JSONObject = {"protocol_version": server.versions[0], "answer": answer}
+            if "site" in options:  # So that a handler has Django's request, as in production.
+                site = options.site().as_caller(lambda: caller)
+                yield server, caller, Client(site, headers={"Host": "127.0.0.1"}, **given)
+            else:
+                yield server, caller, Client(server, caller, **given)
 
 
 def list_tools(options: Namespace) -> int:
-    with _session(options) as (server, caller):
-        registered = server.describe_tools()
-        tools = _client(server, caller).list_tools() if registered else []
+    with _session(options) as (server, _, client):
+        registered = [each for each in server.describe_tools() if "defer_loading" not in each]
+        tools = client.list_tools() if registered else []
     if options.json:
         _show(json.dumps(tools, indent=2))
     elif tools:
@@ -39,10 +45,9 @@ def list_tools(options: Namespace) -> int:
 
 
 def call_tool(options: Namespace) -> int:
-    with _session(options) as (server, caller):
+    with _session(options) as (server, caller, client):
         tool = next((t for t in server.describe_tools() if t["name"] == options.name), {})
         arguments = _arguments(tool.get("inputSchema", {}), options.arguments)
-        client = _client(server, caller, _agree if options.yes else None)
         try:
             result = client.call_tool(options.name, arguments)
         except ProtocolError as error:
@@ -56,10 +61,6 @@ def call_tool(options: Namespace) -> int:
             )
             _show(block["text"] if block["type"] == "text" else f"[{block['type']}: {about}]")
     return int(result.is_error)
-
-
-def _client(server: Server, caller: Identity | None, answer: Answer | None = None) -> Client:
-    return Client(server, caller, protocol_version=server.versions[0], answer=answer)
 
 
 def _agree(question: JSONObject) -> bool:
@@ -95,9 +96,18 @@ def _readable(tool: JSONObject) -> str:
     hints, schema = tool["annotations"], tool["inputSchema"]
     effect = "read-only" if hints["readOnlyHint"] else "writes"
     lines = [f"{tool['name']} ({effect})", *tool.get("description", "").splitlines()]
+    return "\n  ".join([*lines, *_members(schema, "  ")])
+
+
+def _members(schema: Any, indent: str) -> Iterator[str]:
+    """A line for each, and below it those of a form, a record or a list of records."""
+    if type(schema) is not dict:
+        return
     for name, field in schema.get("properties", {}).items():
-        lines.append(f"  {name}: {_about(field, name in schema.get('required', ()))}")
-    return "\n  ".join(lines)
+        yield f"{indent}{name}: {_about(field, name in schema.get('required', ()))}"
+        yield from _members(field, indent + "  ")
+    for inner in [schema.get("items"), *schema.get("anyOf", ())]:
+        yield from _members(inner, indent)
 
 
 def _about(field: Any, is_required: bool) -> str:

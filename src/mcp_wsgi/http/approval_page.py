@@ -1,17 +1,18 @@
 """The approval page, apart from any framework: who may see it, what it shows, and the decision.
 
-Django's and Flask's views only say who is signed in, and render the template.
+Django's and Flask's views only say who is signed in, and send what `show` returns.
 
-The form carries a token that is signed for this one approval and this one user, and that appears
-nowhere but on the page. So another site cannot forge the POST, and a page that was left open cannot
-approve a later request. Everybody else gets the same 404 as for an approval that does not exist.
+The form carries a token that is signed for this one approval, and that appears nowhere but on its
+user's page. So another site cannot forge the POST, and a page that was left open cannot approve a
+later request. Everybody else gets a 404, and learns nothing of what was asked.
+
+A link outlives its question. Whenever it is opened, it says what was decided and what came of it,
+because "try again" after a success would have the work done twice.
 """
 
-import json
 import math
 import re
 import time
-import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -21,9 +22,12 @@ from ..access import Identity, caller_key, digest, in_tenant
 from ..features.questions.approvals import approvals_in, is_live, user_key
 from ..protocol import ConfigurationError, JSONObject
 from ..server import Server
+from .visible_text import laid_out, shown, visible
 
 TEMPLATE_NAME = "mcp_wsgi/approval.html"
 TEMPLATE_FOLDER = Path(__file__).parent / "templates"
+# A file of its own, because a site's policy may forbid styles in the page.
+STYLESHEET = TEMPLATE_FOLDER / "mcp_wsgi" / "page.css"
 HEADERS = {
     "Cache-Control": "no-store",
     "Referrer-Policy": "same-origin",
@@ -34,15 +38,17 @@ HEADERS = {
 POLICY_HEADER = "Content-Security-Policy"
 
 _POLICY = "frame-ancestors 'none'; base-uri 'none'"
-_KEY = re.compile(r"[0-9a-f]{40}")
+# A link that was cut out of a sentence may have brought its punctuation along.
+_KEY = re.compile(r"""([0-9a-f]{40})[\s./)\]>,;:!'"*`。]*""")
 _DECISIONS = {"approve": "approved", "decline": "declined"}
 
 
 class Shown(NamedTuple):
-    """The status to send, and the template's context."""
+    """The status to send, and the template's context. A 303 leads to the page, with `query`."""
 
     status: int
     context: dict[str, Any]
+    query: str = ""
 
 
 def page_path(server: Server) -> str:
@@ -64,34 +70,38 @@ def has_token(environ: Mapping[str, Any]) -> bool:
     return scheme not in ("", "basic", "digest", "negotiate", "ntlm")
 
 
-def show(server: Server, key: str, visitor: Any, form: Mapping[str, Any] | None) -> Shown:
+def signed_out(server: Server) -> Shown:
+    """For a POST. A site's `form-action` would stop a redirect to a sign-in on another origin."""
+    return Shown(401, {"state": "missing", "reason": "signed_out", "server": server.name})
+
+
+def show(server: Server, link: str, visitor: Any, form: Mapping[str, Any] | None) -> Shown:
     """`visitor` is the browser's user, or an `Identity` for it. `form` is the data of a POST."""
     signer, approvals = server.engine.settings.signer, approvals_in(server.store)
-    approval = approvals.read(key) if _KEY.fullmatch(key) else {}
-    tenant = server.integration.current_tenant()
-    if signer is None or not is_live(approval) or not _is_for(approval, visitor, tenant):
-        return Shown(404, {"state": "missing", "server": server.name})
-    signed, status = f"{key}.{approval['nonce']}", 200
-    if form is not None:
-        decision = _DECISIONS.get(str(form.get("decision")))
-        if decision and signer.verifies("approval form", signed, str(form.get("token"))):
-            seen = approval["nonce"]
-            approval = approvals.change(key, lambda stored: _decide(stored, seen, decision))
-        else:
-            status = 403
-    if not is_live(approval):
-        return Shown(404, {"state": "missing", "server": server.name})
-    context = {
-        "state": approval["state"],
-        "server": server.name,
-        "tool": approval["tool"],
-        "message": _visible(approval["message"]),
-        "arguments": [(_visible(k), _shown(v)) for k, v in approval["arguments"].items()],
-        "is_repeat": (approval.get("earlier") or {}).get("state") == "approved",
-        "minutes_left": math.ceil((approval["expires"] - time.time()) / 60),
-        "token": signer.sign("approval form", signed),
-    }
-    return Shown(status, context)
+    key = found[1] if (found := _KEY.fullmatch(link)) else ""
+    approval = approvals.read(key) if key else {}
+    context = {"state": "missing", "server": server.name, "account": visible(_name_of(visitor))}
+    if signer is None or not approval:
+        return Shown(404, context | {"reason": "unknown" if key else "damaged"})
+    if not _is_for(approval, visitor, server.integration.current_tenant()):
+        return Shown(404, context | {"reason": "other_account"})
+    signed = f"{key}.{approval['nonce']}"
+    context |= _about(approval) | {"token": signer.sign("approval form", signed)}
+    if form is None:
+        return Shown(404 if context["state"] == "missing" else 200, context)
+    decision, nonce = _DECISIONS.get(str(form.get("decision"))), approval["nonce"]
+    if not decision or not signer.verifies("approval form", signed, str(form.get("token"))):
+        return Shown(403, context | {"is_stale": True})
+    ttl = server.engine.settings.question_ttl
+    counted = approvals.change(key, lambda stored: _decide(stored, nonce, decision, ttl))
+    return Shown(303, context, "" if counted else "?late")
+
+
+def _name_of(visitor: Any) -> str:
+    if hasattr(visitor, "get_username"):
+        return str(visitor.get_username())
+    names = (getattr(visitor, each, None) for each in ("label", "username", "email", "name", "id"))
+    return str(next(filter(None, names), None) or visitor.get_id())
 
 
 def _is_for(approval: JSONObject, visitor: Any, tenant: str | None) -> bool:
@@ -102,23 +112,44 @@ def _is_for(approval: JSONObject, visitor: Any, tenant: str | None) -> bool:
     return is_same_user and tenant == approval["tenant"]
 
 
-def _decide(approval: JSONObject, nonce: str, decision: str) -> JSONObject:
-    if is_live(approval) and (approval["state"], approval["nonce"]) == ("pending", nonce):
-        approval["state"] = decision
-    return approval
+def _decide(approval: JSONObject, nonce: str, decision: str, ttl: float) -> bool:
+    """Whether the decision now stands. Until the call has been made, a no may replace a yes."""
+    if approval.get("nonce") != nonce:
+        return False
+    if is_live(approval) and approval["state"] in ("pending", "approved"):
+        if approval["state"] != decision:  # The assistant gets the whole time to come back.
+            approval.update(state=decision, expires=time.time() + ttl)
+        return True
+    return bool(_decision_of(approval) == decision)
 
 
-def _shown(value: Any) -> str:
-    return _visible(
-        value if type(value) is str else json.dumps(value, indent=2, ensure_ascii=False)
+def _decision_of(approval: JSONObject) -> Any:
+    return (
+        (approval.get("earlier") or {}).get("state")
+        if approval["state"] == "spent"
+        else approval["state"]
     )
 
 
-def _visible(text: str) -> str:
-    """A model wrote this. An invisible character could reorder or hide what is being approved."""
-    return "".join(
-        f"\\u{ord(each):04x}"
-        if each not in "\n\t" and unicodedata.category(each) in ("Cc", "Cf", "Cs")
-        else each
-        for each in text
-    )
+def _about(approval: JSONObject) -> dict[str, Any]:
+    earlier, labels = approval.get("earlier") or {}, approval.get("labels") or {}
+    is_spent, state = approval["state"] == "spent", _decision_of(approval) or "approved"
+    message = visible(approval["message"])
+    heading, _, details = message.partition("\n\n")
+    arguments = [(visible(labels.get(k, k)), shown(v)) for k, v in approval["arguments"].items()]
+    has_lapsed = not is_spent and not is_live(approval) and state != "declined"
+    return {
+        "state": "missing" if has_lapsed else state,
+        "reason": has_lapsed and ("unused" if state == "approved" else "expired"),
+        "outcome": is_spent and (earlier.get("outcome") or "unknown"),
+        "earlier": not is_spent and earlier,
+        "is_repeat": not is_spent and earlier.get("state") == "approved",
+        "tool": approval["tool"],
+        "title": visible(approval.get("title") or approval["tool"]),
+        "message": message,
+        "arguments": arguments,
+        "heading": laid_out(heading),
+        "details": details and laid_out(details),
+        "rows": [(name, laid_out(value)) for name, value in arguments],
+        "minutes_left": math.ceil((approval["expires"] - time.time()) / 60),
+    }

@@ -23,6 +23,9 @@ from .channel import HTTPChannel
 from .responses import RETRY_SOON, Refusal, refusal
 
 MAX_TOKEN_LENGTH = 16_384
+# The command's user may act as any caller. It puts a function that returns one under this key of
+# the environ, which no HTTP header can set.
+CHOSEN_CALLER = "mcp_wsgi.chosen_caller"
 
 _LOCAL_ONLY = (
     "This endpoint has no authenticator, so it serves only its own machine, and no request that a "
@@ -62,9 +65,12 @@ class Gate:
 
     def admit(self, channel: HTTPChannel, is_counted: bool = True) -> None:
         """Set the channel's identity, or raise a `Refusal`."""
-        if self._is_local_only and not _is_from_this_machine(channel.environ):
+        if CHOSEN_CALLER in channel.environ:
+            chosen = channel.environ[CHOSEN_CALLER]()
+            channel.identity = chosen and in_tenant(chosen, self._integration.current_tenant())
+        elif self._is_local_only and not _is_from_this_machine(channel.environ):
             raise refusal(403, "not from this machine", _LOCAL_ONLY)
-        if self._check is not None:
+        elif self._check is not None:
             channel.has_authenticator = True
             scheme, _, token = channel.environ.get("HTTP_AUTHORIZATION", "").strip().partition(" ")
             token = token.strip() if scheme.lower() == "bearer" else ""

@@ -68,6 +68,8 @@ def streaming(application: WSGIApplication) -> WSGIApplication:
     """
 
     def wrapped(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        if STREAM_KEY in environ:  # It is wrapped twice, and the outer one will do.
+            return application(environ, start_response)
         stream = environ[STREAM_KEY] = EventStream(start_response)
         statuses: list[str] = []
 

@@ -1,184 +1,311 @@
-// Whatever comes from a tool is added as a text node, and never parsed as HTML.
+// The workbench's frame: who is calling, what the server offers, and whether it is still there.
 
-const byId = (id) => document.getElementById(id);
-const caller = () => Object.fromEntries(new FormData(byId("caller")));
+import { Client } from "./client.js";
+import { button, copyButton, cost, make, pre, quiet, row, stack } from "./dom.js";
+import { explained, panel } from "./panel.js";
 
-function element(tag, properties, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
-  return made;
-}
-
-/** Yields each line of the server's reply as it arrives. */
-async function* ask(action, request) {
-  const response = await fetch(action, {
-    method: "POST",
-    headers: { "Content-Type": "application/json" },
-    body: JSON.stringify({ ...caller(), ...request }),
-  }).catch(() => null);
-  if (!response?.ok) {
-    yield { error: "The server has stopped or restarted. Open the address that it printed." };
-    return;
-  }
-  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-  for (let rest = "", chunk; !(chunk = await reader.read()).done;) {
-    const lines = (rest + chunk.value).split("\n");
-    rest = lines.pop();
-    for (const line of lines) yield JSON.parse(line);
-  }
-}
-
-/** A control for one property, and a function that reads it. An empty one is left out. */
-function control(name, schema) {
-  const titled = schema.oneOf?.every((each) => "const" in each) ? schema.oneOf : null;
-  const choices =
-    schema.enum ??
-    titled?.map((each) => each.const) ??
-    (schema.type === "boolean" && [true, false]);
-  if (choices) {
-    const labels = schema.enumNames ?? titled?.map((each) => each.title) ?? choices;
-    const options = labels.map((label) => element("option", {}, String(label)));
-    const select = element("select", { name }, element("option"), ...options);
-    return [select, () => choices[select.selectedIndex - 1]];
-  }
-  const isScalar = ["string", "integer", "number"].includes(schema.type);
-  const placeholder = "default" in schema ? JSON.stringify(schema.default) : isScalar ? "" : "JSON";
-  const input = element(isScalar ? "input" : "textarea", { name, placeholder });
-  const read = () => {
-    if (input.value === "") return undefined;
-    try {
-      return schema.type === "string" ? input.value : JSON.parse(input.value);
-    } catch {
-      return input.value; // The server says what is wrong with it.
-    }
-  };
-  return [input, read];
-}
-
-function formFor(schema, action, submit) {
-  const form = element("form");
-  const readers = Object.entries(schema.properties ?? {}).map(([name, property]) => {
-    const [input, read] = control(name, Object(property));
-    const label = (property.title ?? name) + (schema.required?.includes(name) ? " *" : "");
-    const help = element("span", { className: "quiet" }, property.description ?? "");
-    form.append(element("label", {}, label, input, help));
-    return [name, read];
-  });
-  form.append(element("button", { className: "primary" }, action));
-  form.onsubmit = (event) => {
-    event.preventDefault();
-    submit(Object.fromEntries(readers.map(([name, read]) => [name, read()])));
-  };
-  return form;
-}
-
-function showQuestion(question, answer) {
-  const isElicitation = "message" in question;
-  const rawResponse = { properties: { response: { description: "The client's response." } } };
-  const form = isElicitation
-    ? formFor(question.requestedSchema ?? {}, "Accept", answer)
-    : formFor(rawResponse, "Send", (values) => answer(values.response));
-  const text = isElicitation
-    ? `${question.message} ${question.url ?? ""}`
-    : JSON.stringify(question);
-  form.prepend(element("p", {}, text));
-  if (isElicitation) {
-    form.append(element("button", { type: "button", onclick: () => answer(false) }, "Decline"));
-  }
-  return form;
-}
-
-function showBlock(block, isError) {
-  if (block.type === "image") {
-    return element("img", {
-      src: `data:${block.mimeType};base64,${block.data}`,
-      alt: "The result",
-    });
-  }
-  const text = block.type === "text" ? block.text : JSON.stringify(block, null, 2);
-  return element("pre", { className: isError ? "error" : "result" }, text);
-}
-
-async function call(name, values, answers = []) {
-  const [bar, status] = [element("progress"), element("p", { className: "quiet" })];
-  const output = element("div", {}, bar, status);
-  byId("output").replaceChildren(output);
-  for await (const line of ask("call", { name, arguments: values, answers })) {
-    if (line.progress) {
-      const { progress, total, message } = line.progress;
-      if (total) Object.assign(bar, { max: total, value: progress });
-      status.textContent = message ?? `${progress}`;
-    } else if (line.log) {
-      const text = `${line.log.level}: ${JSON.stringify(line.log.data)}`;
-      output.append(element("p", { className: "quiet" }, text));
-    } else if (line.question) {
-      output.append(showQuestion(line.question, (one) => call(name, values, [...answers, one])));
-    } else if (line.result?.content.length === 0) {
-      output.append(element("p", {}, "Done. The tool returned nothing."));
-    } else {
-      const blocks = line.result?.content ?? [{ type: "text", text: line.error }];
-      output.append(...blocks.map((block) => showBlock(block, line.result?.isError ?? true)));
-    }
-  }
-  bar.remove();
-  status.remove();
-}
-
-function showTool(tool, button) {
-  document.querySelector("[aria-current]")?.removeAttribute("aria-current");
-  button.setAttribute("aria-current", "true");
-  byId("output").replaceChildren();
-  byId("tool").replaceChildren(
-    element("h2", {}, tool.name),
-    element("p", { className: "quiet" }, tool.annotations.readOnlyHint ? "Read-only" : "May write"),
-    element("p", {}, tool.description ?? ""),
-    formFor(tool.inputSchema, "Call", (values) => call(tool.name, values)),
-  );
-}
-
-function showConfiguration({ name, takesTokens }) {
-  const url = `${location.origin}/mcp`;
-  const short = name.replace(/[^\w-]+/g, "-");
-  const headers = takesTokens ? { Authorization: "Bearer YOUR_TOKEN" } : undefined;
-  const header = takesTokens ? ' --header "Authorization: Bearer $TOKEN"' : "";
-  const variable = takesTokens ? " --bearer-token-env-var TOKEN" : "";
-  const settings = { mcpServers: { [short]: { type: "http", url, headers } } };
-  const lines = {
-    "Claude Code": `claude mcp add --transport http ${short} ${url}${header}`,
-    Codex: `codex mcp add ${short} --url ${url}${variable}`,
-    "Gemini CLI, and others with a JSON file": JSON.stringify(settings, null, 2),
-  };
-  byId("configuration").replaceChildren(
-    ...Object.entries(lines).flatMap(([who, text]) => [
-      element("p", {}, who),
-      element("pre", {}, text),
-    ]),
-  );
-}
-
-async function list() {
-  for await (const about of ask("list")) {
-    byId("tool").replaceChildren(element("p", { className: "quiet" }, "Choose a tool."));
-    byId("output").replaceChildren();
-    byId("tools").replaceChildren();
-    byId("count").textContent =
-      about.error ?? `This caller sees ${about.tools.length} of ${about.total} tools.`;
-    if (about.error) return;
-    if (about.scopes.length) byId("count").append(` Their scopes: ${about.scopes.join(", ")}.`);
-    document.title = byId("server").textContent = about.name;
-    byId("token").hidden = !about.takesTokens;
-    for (const tool of about.tools) {
-      const button = element("button", { onclick: () => showTool(tool, button) }, tool.name);
-      byId("tools").append(element("li", {}, button));
-    }
-    byId("warning-count").textContent = `Warnings (${about.warnings.length})`;
-    byId("warnings").replaceChildren(...about.warnings.map((text) => element("li", {}, text)));
-    showConfiguration(about);
-  }
-}
-
-byId("caller").onsubmit = (event) => {
-  event.preventDefault();
-  list();
+const KINDS = {
+  Tools: [["tools/list", "tools"]],
+  Resources: [
+    ["resources/list", "resources"],
+    ["resources/templates/list", "resourceTemplates"],
+  ],
+  Prompts: [["prompts/list", "prompts"]],
 };
-list();
+const MOST_SHOWN = 200;
+const $ = (id) => document.getElementById(id);
+const idOf = (item) => item.uri ?? item.uriTemplate ?? item.name;
+
+// What the user has chosen. It outlasts a reload of the server, and of the page.
+const chosen = JSON.parse(sessionStorage.getItem("chosen")) ?? { kind: "Tools", search: "" };
+const remember = () => sessionStorage.setItem("chosen", JSON.stringify(chosen));
+const session = { capabilities: {}, tools: [] };
+const panels = new Map(); // A call goes on while another panel is looked at.
+let [about, lists, failure, generation] = [undefined, {}, "", undefined];
+
+function callerHeaders() {
+  const { token, user = "", scopes = "", isAnonymous } = chosen.caller ?? {};
+  if (token) return { Authorization: `Bearer ${token.trim()}` };
+  return isAnonymous
+    ? {}
+    : { "X-Workbench-Caller": encodeURIComponent(JSON.stringify({ user, scopes })) };
+}
+
+async function load() {
+  const describe = async () => (await fetch("about", { headers: callerHeaders() })).json();
+  [failure, lists] = ["", {}];
+  try {
+    chosen.caller ??= (await describe()).firstCaller;
+    about = await describe();
+    const version = about.versions.includes(chosen.version) ? chosen.version : about.versions[0];
+    session.client = new Client(version, callerHeaders());
+    if (about.caller.error && !chosen.caller.token) throw new Error(about.caller.error);
+    session.capabilities = await session.client.connect();
+    for (const [kind, methods] of Object.entries(KINDS)) {
+      if (session.capabilities[kind.toLowerCase()])
+        lists[kind] = (
+          await Promise.all(methods.map((each) => session.client.list(...each)))
+        ).flat();
+    }
+  } catch (error) {
+    failure = explained(error);
+  }
+  session.tools = lists.Tools ?? [];
+  if (about) drawFrame();
+  await drawList();
+  drawDetail();
+}
+
+function drawFrame() {
+  const { label, scopes, error } = about.caller;
+  document.title = `${about.name} · Workbench`;
+  $("server").textContent = about.name;
+  const held = scopes?.length
+    ? `the scopes ${scopes.slice(0, 12).join(" ")}${scopes.length > 12 ? " and more" : ""}`
+    : "no scopes";
+  $("caller").textContent =
+    error ?? `Calls are real. The caller is ${label ?? "anonymous"}, with ${held}.`;
+  $("kinds").replaceChildren(
+    ...Object.keys(KINDS).map((kind) =>
+      button(kind, () => ((chosen.kind = kind), remember(), drawList()), { "data-kind": kind }),
+    ),
+  );
+  const open = (page) => () => (
+    (chosen.open = { page }),
+    remember(),
+    drawDetail(),
+    markOpen(),
+    $("detail").focus()
+  );
+  $("pages").replaceChildren(
+    button("Caller", open("caller")),
+    button("Connect", open("connect")),
+    button(`Problems (${about.warnings.length})`, open("problems")),
+  );
+}
+
+// A deferred tool is in no listing, so it is looked for as the assistant would.
+async function searched(query) {
+  if (!query.trim() || !session.tools.some((each) => each.name === "search_tools")) return [];
+  const found = await session.client
+    .request("tools/call", { name: "search_tools", arguments: { query, limit: 20 } })
+    .catch(() => null);
+  return found?.structuredContent?.tools ?? [];
+}
+
+function matches() {
+  const [all, words] = [lists[chosen.kind] ?? [], chosen.search.toLowerCase().split(/\s+/)];
+  const matching = (text) =>
+    all.filter((each) => words.every((word) => text(each).toLowerCase().includes(word)));
+  return [
+    ...new Set([
+      ...matching(idOf),
+      ...matching((each) => `${idOf(each)} ${each.title} ${each.description}`),
+    ]),
+  ];
+}
+
+async function drawList() {
+  const { kind, search } = chosen;
+  drawItems(matches());
+  const deferred = kind === "Tools" ? await searched(search) : [];
+  if (deferred.length && kind === chosen.kind && search === chosen.search)
+    drawItems([...matches(), ...deferred]);
+}
+
+function drawItems(found) {
+  const [kind, all] = [chosen.kind, lists[chosen.kind] ?? []];
+  for (const each of $("kinds").children)
+    each.setAttribute("aria-pressed", each.dataset.kind === kind);
+  const unlisted =
+    kind === "Tools" && about?.toolCount > all.length
+      ? ` ${about.toolCount - all.length} more are hidden or deferred.`
+      : "";
+  const cut = found.length > MOST_SHOWN ? ` Search to see beyond the first ${MOST_SHOWN}.` : "";
+  $("count").className = failure ? "error" : "quiet";
+  $("count").textContent =
+    failure || `${all.length} listed: ${cost(JSON.stringify(all).length)}.${unlisted}${cut}`;
+  $("items").replaceChildren(
+    ...found.slice(0, MOST_SHOWN).map((item) =>
+      button(
+        idOf(item),
+        () => {
+          chosen.open = { kind, id: idOf(item) };
+          remember();
+          show(item);
+          markOpen();
+          $("detail").focus({ preventScroll: true });
+        },
+        { title: item.description?.slice(0, 300) },
+      ),
+    ),
+  );
+  markOpen();
+}
+
+function markOpen() {
+  for (const each of $("items").children)
+    each.setAttribute("aria-current", each.textContent === chosen.open?.id);
+}
+
+function show(item) {
+  const [key, text] = [`${chosen.open.kind} ${idOf(item)}`, JSON.stringify(item)];
+  const earlier = panels.get(key);
+  if (earlier?.text !== text && !earlier?.isRunning())
+    panels.set(key, { text, ...panel(item, key, session) });
+  if ($("detail").firstChild !== panels.get(key).node)
+    $("detail").replaceChildren(panels.get(key).node);
+}
+
+async function drawDetail() {
+  const { page, kind, id } = chosen.open ?? {};
+  if (page && about) return $("detail").replaceChildren(PAGES[page]());
+  const isIt = (each) => idOf(each) === id;
+  const item = lists[kind]?.find(isIt) ?? (kind === "Tools" && (await searched(id)).find(isIt));
+  if (item) return show(item);
+  $("detail").replaceChildren(
+    quiet(
+      id
+        ? `${id} is not offered to this caller.`
+        : "Choose something from the list. Press / to search.",
+    ),
+  );
+}
+
+function callerPage() {
+  const fields = {};
+  const input = (name, label, note, more) => {
+    fields[name] = make("input", {
+      type: "text",
+      name,
+      id: name,
+      value: chosen.caller[name],
+      autocomplete: "off",
+      ...more,
+    });
+    return make(
+      "div",
+      { class: "field" },
+      make("label", { for: name }, label),
+      quiet(note),
+      fields[name],
+    );
+  };
+  const anonymous = make("input", {
+    type: "checkbox",
+    checked: Boolean(chosen.caller.isAnonymous),
+  });
+  const versions = make(
+    "select",
+    {},
+    about.versions.map((each) =>
+      make("option", { selected: each === session.client.version }, each),
+    ),
+  );
+  const use = async () => {
+    chosen.caller = {
+      ...Object.fromEntries(Object.entries(fields).map(([name, each]) => [name, each.value])),
+      isAnonymous: anonymous.checked,
+    };
+    chosen.version = versions.value;
+    remember();
+    await load();
+    $("search").focus();
+  };
+  return make(
+    "div",
+    {
+      class: "stack",
+      keydown: (event) => event.key === "Enter" && event.target.type === "text" && use(),
+    },
+    make("h2", {}, "Who is calling"),
+    about.users && [
+      input("user", "User", "It has its own permissions as scopes, unless you give some.", {
+        list: "users",
+      }),
+      make(
+        "datalist",
+        { id: "users" },
+        about.users.map((value) => make("option", { value })),
+      ),
+    ],
+    input(
+      "scopes",
+      "Scopes",
+      `* is every scope. The tools ask for: ${about.knownScopes.join(" ") || "none"}`,
+    ),
+    about.takesTokens &&
+      input("token", "Token", "In place of the above. The endpoint's own authenticator checks it."),
+    make("label", {}, anonymous, " Nobody: an anonymous caller"),
+    make("label", {}, "Revision of the protocol ", versions),
+    button("Use this caller", use, { class: "main" }),
+  );
+}
+
+const PAGES = {
+  caller: callerPage,
+  connect: () =>
+    stack(
+      make("h2", {}, "Connect a client"),
+      about.configurations.flatMap(({ client, place, text }) => [
+        row(make("h3", {}, client), quiet(place), copyButton(text)),
+        pre(text),
+      ]),
+    ),
+  problems: () =>
+    stack(
+      make("h2", {}, "What clients would reject"),
+      about.warnings.length
+        ? make(
+            "ul",
+            {},
+            about.warnings.map((each) => make("li", {}, each)),
+          )
+        : quiet("Nothing."),
+    ),
+};
+
+async function watch() {
+  const status = await fetch("status")
+    .then((reply) => reply.json())
+    .catch(() => null);
+  const problem =
+    status?.problem &&
+    `The source has an error, so the earlier code is still running.\n\n${status.problem}`;
+  const text = status
+    ? problem
+    : "The server has stopped, or is reloading. If you start it again, open the new address that it prints.";
+  if ($("banner").textContent !== text) $("banner").textContent = text;
+  $("banner").hidden = !text;
+  if (status && status.generation !== generation) {
+    generation = status.generation;
+    await load();
+  }
+  setTimeout(watch, 700);
+}
+
+$("search").value = chosen.search;
+$("search").addEventListener(
+  "input",
+  () => ((chosen.search = $("search").value), remember(), drawList()),
+);
+$("search").addEventListener("keydown", async ({ key }) => {
+  if (key !== "Enter") return;
+  if (!matches().length) await drawList(); // Only the server's own search can find it.
+  $("items").firstChild?.click();
+});
+// The arrows move through the list, and Tab leaves it, however long it is.
+$("items").addEventListener("keydown", (event) => {
+  const edge = event.shiftKey ? $("search") : $("pages").firstChild;
+  const next = {
+    ArrowDown: event.target.nextSibling,
+    ArrowUp: event.target.previousSibling,
+    Tab: edge,
+  }[event.key];
+  if (next) (event.preventDefault(), next.focus());
+});
+addEventListener("keydown", (event) => {
+  if (event.key === "/" && !event.target.matches("input, textarea, select"))
+    (event.preventDefault(), $("search").focus());
+});
+watch();

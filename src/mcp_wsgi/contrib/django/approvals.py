@@ -6,11 +6,12 @@ from typing import Any
 from django import urls
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse, HttpResponseNotAllowed
-from django.template import Context, Engine, TemplateDoesNotExist, loader
+from django.utils.encoding import escape_uri_path
 
 from ... import Identity, Server
 from ...http import approval_page
-from ...http.approval_page import TEMPLATE_FOLDER, TEMPLATE_NAME
+from ...http.approval_page import TEMPLATE_NAME
+from .pages import page_response, stylesheet
 from .users import set_user
 
 
@@ -31,20 +32,30 @@ def approval_urls(
     def view(request: HttpRequest, key: str) -> HttpResponse:
         if request.method not in ("GET", "HEAD", "POST"):
             return HttpResponseNotAllowed(["GET", "POST"])
-        visitor = _visitor(request, identify)
-        if visitor is None or getattr(visitor, "is_anonymous", False):
-            from django.contrib.auth.views import redirect_to_login
+        from django.contrib.auth.views import redirect_to_login
 
-            return redirect_to_login(request.get_full_path())
+        path = escape_uri_path(request.path)
+        visitor, sign_in = _visitor(request, identify), redirect_to_login(path)
         form = request.POST if request.method == "POST" else None
-        status, context = approval_page.show(server, key, visitor, form)
-        html = _render(request, context)
-        return _PageResponse(html, status=status, headers=approval_page.HEADERS)
+        if visitor is not None and not getattr(visitor, "is_anonymous", False):
+            status, context, query = approval_page.show(server, key, visitor, form)
+        elif form is None:
+            return sign_in
+        else:
+            status, context, query = approval_page.signed_out(server)
+        if status == 303:
+            return HttpResponse(status=303, headers={"Location": path + query})
+        context |= {"path": path, "login_url": sign_in.url, "is_late": "late" in request.GET}
+        context["stylesheet"] = escape_uri_path(request.path.removesuffix(key) + "page.css")
+        return page_response(request, TEMPLATE_NAME, context, status)
 
     # The form has a CSRF token of its own, which is tied to the one approval.
-    vars(view).update(csrf_exempt=True, mcp_approvals_of=server)
+    vars(view).update(csrf_exempt=True, login_required=False, mcp_approvals_of=server)
     vars(view).update(_non_atomic_requests=set(settings.DATABASES))
-    return [urls.path(f"{route}/<str:key>".lstrip("/"), view)]
+    return [
+        urls.path(f"{route}/page.css".lstrip("/"), stylesheet),
+        urls.path(f"{route}/<{'path' if route else 'str'}:key>".lstrip("/"), view),
+    ]
 
 
 def _visitor(request: HttpRequest, identify: Any) -> Any:
@@ -56,27 +67,3 @@ def _visitor(request: HttpRequest, identify: Any) -> Any:
     if identify is None:
         return request.user if hasattr(request, "session") else None
     return None if approval_page.has_token(request.META) else identify(request)
-
-
-class _PageResponse(HttpResponse):
-    """Adds the page's security policy last. Middleware adds the site's only if it finds none."""
-
-    def items(self) -> Any:
-        self._add_policy()
-        return super().items()
-
-    def close(self) -> None:
-        self._add_policy()  # Django's test client never asks for the items.
-        super().close()
-
-    def _add_policy(self) -> None:
-        self[approval_page.POLICY_HEADER] = approval_page.with_our_policy(self.headers)
-
-
-def _render(request: HttpRequest, context: dict[str, Any]) -> str:
-    try:
-        template = loader.get_template(TEMPLATE_NAME)
-    except TemplateDoesNotExist:
-        ours = Engine(dirs=[str(TEMPLATE_FOLDER)]).get_template(TEMPLATE_NAME)
-        return str(ours.render(Context(context)))
-    return str(template.render(context, request))

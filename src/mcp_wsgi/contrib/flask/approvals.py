@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from typing import Any
+from urllib.parse import quote
 
 import flask
 
@@ -16,26 +17,43 @@ def approval_blueprint(
     *,
     identify: Callable[[], Identity | None] | None = None,
     name: str = "mcp_approval",
+    login_url: str | None = None,
 ) -> flask.Blueprint:
     """A blueprint, called `name`, for the page at `Server(approval_url=...)`.
 
     With Flask-Login, only the caller's own `Identity.user` can approve. Otherwise give `identify`:
     a function that returns, for the browser's user, the same `Identity` that their token would get.
+    `login_url` is your sign-in page, if Flask-Login does not know it. It is given `?next=`.
     `path` is needed only if Flask sees another path than the URL has.
     """
     route = approval_page.page_path(server) if path is None else path.strip("/")
     folder = str(approval_page.TEMPLATE_FOLDER)
     blueprint = flask.Blueprint(name, __name__, template_folder=folder)
 
-    @blueprint.route(f"/{route}/<key>", methods=["GET", "POST"])
+    @blueprint.get(f"/{route}/page.css")
+    def stylesheet() -> Any:
+        return flask.Response(approval_page.STYLESHEET.read_bytes(), mimetype="text/css")
+
+    @blueprint.route(f"/{route}/<{'path' if route else 'string'}:key>", methods=["GET", "POST"])
     def page(key: str) -> Any:
-        logins = getattr(flask.current_app, "login_manager", None)
-        visitor = _visitor(logins, identify)
-        if visitor is None:
+        request, logins = flask.request, getattr(flask.current_app, "login_manager", None)
+        path = quote(request.script_root + request.path)
+        visitor, sign_in = _visitor(logins, identify), _sign_in(logins, login_url, path)
+        form = request.form if request.method == "POST" else None
+        if visitor is not None:
+            status, context, query = approval_page.show(server, key, visitor, form)
+        elif form is not None:
+            status, context, query = approval_page.signed_out(server)
+        elif login_url is not None:
+            return flask.redirect(str(sign_in))
+        else:
             return logins.unauthorized() if logins else flask.abort(401, "Sign in first.")
-        form = flask.request.form if flask.request.method == "POST" else None
-        status, context = approval_page.show(server, key, visitor, form)
-        html = flask.render_template(approval_page.TEMPLATE_NAME, **context)
+        if status == 303:
+            return flask.redirect(path + query, 303)
+        context |= {"path": path, "login_url": sign_in, "is_late": "late" in request.args}
+        html = flask.render_template(
+            approval_page.TEMPLATE_NAME, stylesheet=flask.url_for(".stylesheet"), **context
+        )
         flask.g.is_mcp_approval_page = True
         return html, status, approval_page.HEADERS
 
@@ -47,6 +65,17 @@ def approval_blueprint(
     # The form has a CSRF token of its own, which is tied to the one approval.
     exempt_from_csrf(blueprint, page)
     return blueprint
+
+
+def _sign_in(logins: Any, login_url: str | None, path: str) -> str | None:
+    if login_url is not None:
+        back = flask.request.host_url[:-1] + path if "//" in login_url else path
+        return f"{login_url}{'&' if '?' in login_url else '?'}next={quote(back)}"
+    if logins is None or not logins.login_view:
+        return None
+    import flask_login
+
+    return str(flask_login.login_url(logins.login_view, flask.request.base_url))
 
 
 def _add_policy(_: flask.Flask, response: flask.Response, **__: Any) -> None:

@@ -57,6 +57,7 @@ def mcp_blueprint(
         response.headers.extend(headers)
         return response
 
+    vars(view)["mcp_endpoint"] = app  # So that `mcp-wsgi serve` finds it.
     for route in app.routes(path):
         blueprint.add_url_rule(route, "endpoint", view, methods=_METHODS)
 

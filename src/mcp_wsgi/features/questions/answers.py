@@ -11,7 +11,6 @@ Other questions have keys of the handler's choice, so the answers also hold `#ab
 question, a digest of its words. Once read, an answer is kept under its key and that digest.
 """
 
-import contextlib
 import os
 import re
 import time
@@ -29,6 +28,7 @@ from ...protocol import (
     ProtocolError,
     Result,
     ToolError,
+    clip,
     object_param,
 )
 from ...signatures import Invalid
@@ -51,6 +51,7 @@ class Asker:
         self._call, self._settings = call, settings
         self._messages: list[str] = []
         self._approvals: Any = None
+        self._refused: dict[str, list[str]] = {}
         signer = settings.signer
         self._sealer = None if signer is None else Sealer(signer, settings.question_ttl)
         self._binding = [call.channel.caller_key, call.method, call.name, call.arguments]
@@ -212,9 +213,11 @@ class Asker:
             else:
                 response = None if self._was_asked(key) else self._sent.get(key)
             if type(response) is dict:
-                with contextlib.suppress(Invalid):
+                try:
                     values[key] = question.read(response)
                     self.used[kept_as] = response
+                except Invalid as error:
+                    self._refused[key] = [clip(text, 300) for text in error.problems[:10]]
         return values
 
     def _was_asked(self, key: str) -> bool:
@@ -224,6 +227,10 @@ class Asker:
     def _ask(self, asked: Mapping[str, kinds.Question]) -> Result:
         revision, plain = self._call.revision, self._settings.encoder.plain
         requests = {key: revision.question(plain(each.request)) for key, each in asked.items()}
+        for key in self._refused.keys() & requests.keys():  # For a client that can show why.
+            params = requests[key]["params"]
+            meta = params.get("_meta", {}) | {"mcp-wsgi/refused": self._refused[key]}
+            requests[key] = requests[key] | {"params": params | {"_meta": meta}}
         result: Result = {"resultType": "input_required", "inputRequests": requests}
         answers = self.used | {_ABOUT: {key: _kept_as(key, each) for key, each in asked.items()}}
         if self._server_keeps_answers:  # For the task or the session, and never sent.

@@ -39,7 +39,13 @@ _HOW_IT_ENDED = {
 
 
 def approvals_in(store: TaskStore) -> Documents:
-    return Documents(store, "approval", lambda approval: max(1, approval["expires"] - time.time()))
+    return Documents(store, "approval", _seconds_to_keep)
+
+
+def _seconds_to_keep(approval: JSONObject) -> float:
+    """It outlasts its use, so that an old link can still say what was decided."""
+    was_decided = approval["state"] != "pending" or approval.get("earlier")
+    return float(max(0, approval["expires"] - time.time()) + (86_400 if was_decided else 1800))
 
 
 def is_live(approval: JSONObject) -> bool:
@@ -157,11 +163,19 @@ class Approvals:
             "tenant": call.channel.tenant,
             "tool": call.name,
             "message": message,
+            **_titles(call.target),
             "arguments": as_given(call.target, call.arguments, self._encoder),
             "earlier": earlier,
         }
         self._quota.wait_for_user(key, self._ttl, approval)
         self._documents.change(key, lambda old: None if is_live(old) else _become(approval, old))
+
+
+def _titles(target: Target) -> JSONObject:
+    """What people call the tool and its arguments."""
+    fields = target.arguments.schema.get("properties", {})
+    labels = {k: v["title"] for k, v in fields.items() if type(v) is dict and "title" in v}
+    return {"title": getattr(target, "described", {}).get("title"), "labels": labels}
 
 
 def _become(new: JSONObject, approval: JSONObject) -> None:

@@ -7,11 +7,18 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from django.apps import apps
+from django.conf import settings
 from django.contrib.auth import get_user_model
+from django.core.handlers.wsgi import WSGIHandler
 from django.core.management import BaseCommand, CommandError
+from django.utils.module_loading import import_string
 
-from ..... import Identity, WSGIApp
+from ..... import Identity, WSGIApp, streaming
+from .....bridge.doors.django import usual_host
+from .....bridge.doors.wsgi import at_host
 from .....cli import add_commands
+from .....cli.sites import Site
 from .....cli.targets import UsageError, scoped_identity
 from ...routes import endpoints
 from ...users import identity_for
@@ -20,20 +27,22 @@ from ...users import identity_for
 class Command(BaseCommand):
     """Finds the endpoint and the caller, and leaves the rest to `mcp-wsgi`'s own code."""
 
-    help = "List, call or check the site's MCP tools, or serve them over stdio."
+    help = "Try, list, call or check the site's MCP tools, or serve them over stdio."
     requires_system_checks = []  # They import the URLconf, whose prints would corrupt stdio.
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         target = ArgumentParser(add_help=False)
         target.add_argument("--server", help="the server's name, if the URLconf has several")
         target.add_argument("--user", help="act as the user with this username")
-        add_commands(parser, target, ("stdio", "list", "call", "check"))
+        add_commands(parser, target, ("serve", "stdio", "list", "call", "check"))
 
     def handle(self, *args: Any, **given: Any) -> None:
         options = Namespace(**given)
         options.load = partial(_endpoint, options.server)
+        options.site = partial(_site, options.server)
         if options.user is not None:
-            options.find_caller = partial(_identity, options)
+            scopes = sorted(scoped_identity(options).scopes) if "scope" in options else []
+            options.find_caller = partial(_identity, options.user, scopes)
         try:
             with contextlib.redirect_stdout(given.get("stdout") or sys.stdout):
                 status = options.run(options)
@@ -56,11 +65,28 @@ def _endpoint(name: str | None) -> WSGIApp:
     return found[0]
 
 
-def _identity(options: Namespace) -> Identity:
-    """`--scope` stands for a token's scopes, which need not be permissions."""
+def _site(name: str | None) -> Site:
+    endpoint, dotted = _endpoint(name), getattr(settings, "WSGI_APPLICATION", None)
+    application = import_string(dotted) if dotted else WSGIHandler()
+    # The settings may be production's, which would refuse or redirect a request for 127.0.0.1.
+    is_local = not {"*", "127.0.0.1"}.isdisjoint(settings.ALLOWED_HOSTS or ["*"])
+    place = {} if is_local and not settings.SECURE_SSL_REDIRECT else at_host(usual_host())
+    users = (_usernames, _identity) if apps.is_installed("django.contrib.auth") else (None, None)
+    return Site(endpoint, streaming(application), endpoints()[endpoint], place, *users)
+
+
+def _usernames() -> list[str]:
     model: Any = get_user_model()
-    user = model._default_manager.filter(**{model.USERNAME_FIELD: options.user}).first()
-    identity = identity_for(user)
+    names = model._default_manager.order_by(model.USERNAME_FIELD).values_list(model.USERNAME_FIELD)
+    return [str(name) for (name,) in names[:200]]
+
+
+def _identity(username: str, scopes: list[str]) -> Identity:
+    """`scopes` stand for a token's, which need not be permissions."""
+    model: Any = get_user_model()
+    identity = identity_for(
+        model._default_manager.filter(**{model.USERNAME_FIELD: username}).first()
+    )
     if identity is None:
-        raise UsageError(f"There is no active user {options.user}.")
-    return replace(identity, scopes=scoped_identity(options).scopes) if options.scope else identity
+        raise UsageError(f"There is no active user {username}.")
+    return replace(identity, scopes=frozenset(scopes)) if scopes else identity

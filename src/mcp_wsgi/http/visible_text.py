@@ -1,0 +1,84 @@
+"""Text that an assistant wrote, made safe to decide by: what is seen is all that is there.
+
+A character that draws nothing could hide part of a value, or reorder it, so it is shown as an
+escape. But some are ordinary spelling, as in Persian and in emoji, and in those places they stay.
+"""
+
+import json
+import re
+import unicodedata
+from itertools import groupby
+from typing import Any
+
+# Unicode's default-ignorable characters that are in no control category, and the blank Braille.
+_BLANK = re.compile(
+    "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\ufffc"
+    "\U0001d159\U000e0000-\U000e0fff]"
+)
+_FLAGS = [
+    "\U0001f3f4" + "".join(chr(0xE0000 + ord(each)) for each in f"gb{name}\x7f")
+    for name in ("eng", "sct", "wls")
+]
+_PIECE = re.compile("|".join([*_FLAGS, "."]), re.DOTALL)
+_JOINING_SCRIPT = re.compile("[\u0600-\u0dff\u1000-\u109f\u1780-\u18af]")
+_POINTS = re.compile("[\u2190-\u21ff\u2794-\u27bf\u27f0-\u27ff\u2b00-\u2b11]")
+
+
+def shown(value: Any) -> str:
+    """Text stands bare, unless it could be taken for null, for a number or for nothing."""
+    is_bare = type(value) is str and value == value.strip()
+    if is_bare and not re.fullmatch(r'|null|true|false|-?[\d.]+|["\[{].*', value, re.DOTALL):
+        return visible(value)
+    return visible(json.dumps(value, indent=2, ensure_ascii=False))
+
+
+def visible(text: str) -> str:
+    pieces = _PIECE.findall(text.replace("\r\n", "\n"))
+    neighbours = zip([" ", *pieces], pieces, [*pieces[1:], " "], strict=False)
+    return "".join(
+        each if _may_stay(before[-1], each, after[0]) else each.encode("unicode_escape").decode()
+        for before, each, after in neighbours
+    )
+
+
+def _may_stay(before: str, piece: str, after: str) -> bool:
+    if piece in ("\n", "\t", *_FLAGS):
+        return True
+    if piece in "\u200c\u200d" and _is_joined(before) and _is_joined(after):
+        return True
+    if piece == "\u200d":
+        return (_is_symbol(before) or before == "\ufe0f") and _is_symbol(after)
+    if piece in "\ufe0e\ufe0f":
+        return _is_symbol(before) or before in "‼⁉ℹ〰〽" or after == "\u20e3"  # noqa: RUF001
+    is_control = unicodedata.category(piece) in ("Cc", "Cf", "Cs", "Zl", "Zp")
+    return not is_control and not _BLANK.match(piece)
+
+
+def _is_joined(character: str) -> bool:
+    return bool(_JOINING_SCRIPT.match(character)) and unicodedata.category(character)[0] in "LM"
+
+
+def _is_symbol(character: str) -> bool:
+    is_symbol = unicodedata.category(character) in ("So", "Sk", "Sm", "Cn")
+    return is_symbol and not character.isascii() and not _BLANK.match(character)
+
+
+def laid_out(text: str) -> dict[str, Any]:
+    """The text's direction, and its parts, each with whether it must be kept apart.
+
+    Between two Hebrew names a browser lays everything out from right to left, but leaves an arrow
+    pointing right. `A → B` then reads as from B to A. So text that has an arrow, or is mostly
+    left-to-right, is laid out that way, and each right-to-left phrase is a part by itself.
+    """
+    kinds = "".join(map(_kind, text))
+    if kinds.count("r") > kinds.count("l") and not _POINTS.search(text):
+        return {"direction": "rtl", "parts": [(text, False)]}
+    kinds = re.sub(r"r[rm]*( +r[rm]*)*", lambda phrase: "R" * len(phrase[0]), kinds)
+    runs = groupby(zip(text, kinds, strict=True), key=lambda pair: pair[1] == "R")
+    parts = [("".join(each for each, _ in run), is_apart) for is_apart, run in runs]
+    return {"direction": "ltr", "parts": parts}
+
+
+def _kind(character: str) -> str:
+    kinds = {"R": "r", "AL": "r", "AN": "r", "L": "l", "NSM": "m", "BN": "m", "WS": " "}
+    return kinds.get(unicodedata.bidirectional(character), ".")

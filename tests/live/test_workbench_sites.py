@@ -1,0 +1,49 @@
+"""The workbench on a Django site, and with an MCP App."""
+
+from playwright.sync_api import expect
+
+from tests.live.test_workbench import press, pytestmark, says, workbench
+from tests.support.browser import photograph
+from tests.support.manual import EXAMPLES, copy_of
+from tests.support.processes import python
+
+__all__ = ["pytestmark"]
+WHO = """
+@server.tool
+def who(ctx: __import__("mcp_wsgi").Context) -> str:
+    ctx.log("info", "Streamed")
+    return f"{ctx.request.user} at {ctx.request.path}"
+"""
+
+
+def test_manage_py_serves_through_django_as_a_user(tmp_path):
+    folder = copy_of("django_helpdesk", tmp_path)
+    with (folder / "tickets/tools.py").open("a") as tools:
+        tools.write(WHO)
+    python("manage.py", "migrate", cwd=folder)
+    users = (
+        "from django.contrib.auth.models import User; [User.objects.create_user(n) for n in 'ab']"
+    )
+    python("manage.py", "shell", "-c", users, cwd=folder)
+    assert python("manage.py", "mcp", "call", "who", "--user=a", cwd=folder).stdout == "a at /mcp\n"
+    with workbench(folder, "manage.py", "mcp", "serve", "--user=a") as page:
+        press(page, "who", "Call")
+        says(page, "a at /mcp")
+        says(page, "info: Streamed")
+        press(page, "Caller")
+        page.get_by_label("User", exact=True).fill("b")
+        page.keyboard.press("Enter")
+        expect(page.locator("#search")).to_be_focused()
+        press(page, "who", "Call")
+        says(page, "b at /mcp")
+
+
+def test_an_app_is_shown_in_a_sandbox(tmp_path):
+    with workbench(tmp_path, "-m", "mcp_wsgi", "serve", EXAMPLES / "apps/app.py") as page:
+        press(page, "sales_by_month", "Call")
+        chart = page.frame_locator("iframe")
+        chart.get_by_role("button", name="Oct").click()
+        expect(chart.locator("#detail")).to_contain_text("Oct: Teapots €600")
+        photograph(page, "workbench_app")
+        seen = page.frames[1].evaluate("[origin, document.referrer, location.pathname]")
+        assert seen == ["null", "", "/dev/frame.html"]
