@@ -189,3 +189,45 @@ def test_the_authenticator_and_the_call_share_one_flask_context(command, tmp_pat
 def test_a_django_project_is_told_to_preload():
     done = python("-m", "mcp_wsgi", "list", "shop.tools", cwd=EXAMPLES / "django_shop", check=False)
     assert "--preload PROJECT.wsgi" in done.stderr
+
+
+GUARDED = """
+from dataclasses import dataclass
+from mcp_wsgi import Server
+from mcp_wsgi.tasks import Tasks
+server = Server("test", "1", tasks=Tasks(poll_tools=True))
+
+@dataclass
+class Line:
+    size: int
+
+@server.tool(scopes=["a"], task=True, destructive=False)
+def order(lines: list[Line]) -> None:
+    "Order."
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "told"),
+    [
+        ("size: int", "size: str", '[+] +"type": "string"'),
+        ('["a"]', '["b"]', '- +"a"'),
+        ("destructive=False", "destructive=True", "destructiveHint"),
+        ("def order", "def buy", "order: it is gone"),
+        ('"Order."', '"Order some lines."', None),
+    ],
+)
+def test_a_snapshot_shows_what_has_changed(command, tmp_path, old, new, told):
+    (tmp_path / "one.py").write_text(GUARDED)
+    (tmp_path / "two.py").write_text(GUARDED.replace(old, new))
+    assert "Add --update" in command("check", "one.py", "--snapshot=tools.json")[2]
+    assert command("check", "one.py", "--snapshot=tools.json", "--update")[0] == 0
+    saved = tmp_path / "tools.json"
+    saved.write_bytes(saved.read_text().replace("\n", "\r\n").encode("utf-8-sig"))
+    status, printed, _ = command("check", "two.py", "--snapshot=tools.json")
+    assert (status, bool(told and re.search(told, printed))) == (bool(told), bool(told))
+
+
+def test_a_listing_shows_the_fields_of_a_record(command, tmp_path):
+    (tmp_path / "one.py").write_text(GUARDED)
+    assert "\n      size: an integer" in command("list", "one.py", "--scope=a")[1]

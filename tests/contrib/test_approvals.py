@@ -384,3 +384,14 @@ def test_titles_and_a_lazy_message_are_shown(site, server, ann):
 )
 def test_what_is_seen_is_what_is_there(value, text):
     assert visible_text.shown(value) == text
+
+
+def test_the_test_client_plays_the_user(site, server, ann):
+    ann.approve(ann.call_tool("pay", to="Bob"))
+    ann.decline(ann.call_tool("pay", to="Eve"), site.browser("ann"))
+    assert [ann.call_tool("pay", to=to).text for to in ("Bob", "Eve")] == ["paid", "declined"]
+    by_token = Client(WSGIApp(server, authenticator=Identity), token="cy")
+    by_token.approve(by_token.call_tool("pay", to="Bob"))
+    assert by_token.call_tool("pay", to="Bob").text == "paid"
+    with pytest.raises(AssertionError, match="Who is signed in"):
+        ann.approve(ann.call_tool("pay", to="Bob"), site.browser("bo"))

@@ -1,22 +1,18 @@
 """Subscriptions and the whole of OAuth, with the official Python client."""
 
 import asyncio
-import html
-import re
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
-import httpx2
 import mcp
 import pytest
-from mcp.client.oauth import BrowserAuth
 from mcp.types import ResourceUpdatedNotification
 
 from mcp_wsgi import Server, WSGIApp
 from mcp_wsgi.subscriptions import Subscriptions
 from tests.support.manual import copy_of
 from tests.support.messages import SECRET, call
-from tests.support.processes import free_port, gunicorn, python
+from tests.support.processes import gunicorn, python
 from tests.support.web import in_a_thread, post
 
 MUGS = "stock://mugs"
@@ -77,27 +73,6 @@ async def first_ticket(target, **options):
 
 
 FOUND = {"count": 1, "results": [{"id": 1, "title": "No coffee", "status": "open"}]}
-
-
-def test_from_a_401_through_registration_and_consent_to_a_call(helpdesk):
-    async def submit(browser, page, **values):
-        hidden = re.findall(r'type="hidden" name="(\w+)" value="([^"]*)"', page.text)
-        return await browser.post(page.url, data={k: html.unescape(v) for k, v in hidden} | values)
-
-    async def consent(address):
-        async with httpx2.AsyncClient(follow_redirects=True, trust_env=False) as browser:
-            asked = await submit(browser, await browser.get(address), username="ann", password="pw")
-            assert "Read and change your tickets" in asked.text
-            await submit(browser, asked, allow="Authorize")
-
-    async def open_url(address):
-        browsing.append(asyncio.create_task(consent(address)))
-
-    port, browsing = free_port(), []
-    site = f"http://127.0.0.1:{port}"
-    with gunicorn("project.wsgi", cwd=helpdesk, env={"SITE_URL": site}, port=port):
-        auth = BrowserAuth("tests", open_url=open_url)
-        assert asyncio.run(first_ticket(f"{site}/oauth/mcp", auth=auth)) == FOUND
 
 
 def test_concurrent_writes_to_sqlite_at_djangos_default_settings(helpdesk):

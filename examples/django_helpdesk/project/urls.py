@@ -1,6 +1,6 @@
 from django.urls import include, path
 from rest_framework.routers import SimpleRouter
-from tickets import api, sign_in
+from tickets import api
 from tickets.tools import endpoint, server
 
 from mcp_wsgi.contrib.django import approval_urls, mcp_urls
@@ -11,8 +11,6 @@ router.register("tickets", api.TicketViewSet, basename="ticket")
 urlpatterns = [
     *mcp_urls(endpoint, "mcp"),
     *approval_urls(server),
-    *mcp_urls(sign_in.endpoint, "oauth/mcp", name="oauth-mcp"),
     path("api/", include(router.urls)),
     path("accounts/", include("rest_framework.urls")),
-    path("", include("oauth2_provider.urls")),
 ]

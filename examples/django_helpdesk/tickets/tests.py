@@ -1,5 +1,3 @@
-import re
-
 from django.contrib.auth.models import User
 from django.core.wsgi import get_wsgi_application
 from django.test import TestCase
@@ -29,11 +27,8 @@ class HelpdeskTests(TestCase):
         ann = User.objects.create_user("ann")
         ticket = Ticket.objects.create(owner=ann, title="No coffee")
         mcp = Client(get_wsgi_application(), token=Token.objects.create(user=ann).key)
-        [link] = re.findall(r"/approve/\w+", mcp.call_tool("ticket_destroy", id=ticket.pk).text)
-        self.assertEqual(self.client.get(link).status_code, 302)  # To the sign-in page.
         self.client.force_login(ann)
-        token = self.client.get(link).context["token"]
-        self.client.post(link, {"token": token, "decision": "approve"})
+        mcp.approve(mcp.call_tool("ticket_destroy", id=ticket.pk), self.client)
         self.assertEqual(mcp.call_tool("ticket_destroy", id=ticket.pk).text, "Done.")
 
     def test_the_smallest_set_up_only_reads(self) -> None:

@@ -58,7 +58,7 @@ class RequireAll:
     """Admits a request only if every authenticator does. The last identity among them counts."""
 
     def __init__(self, *authenticators: AnyAuthenticator) -> None:
-        self._checks = _checks(authenticators)
+        self.authenticators, self._checks = authenticators, _checks(authenticators)
 
     def authenticate(self, token: str | None, environ: Environ) -> Identity | None:
         """See `Authenticator.authenticate`."""
@@ -76,7 +76,7 @@ class RequireAny:
     """Tries each authenticator in order, and admits a request as soon as one does."""
 
     def __init__(self, *authenticators: AnyAuthenticator) -> None:
-        self._checks = _checks(authenticators)
+        self.authenticators, self._checks = authenticators, _checks(authenticators)
 
     def authenticate(self, token: str | None, environ: Environ) -> Identity | None:
         """See `Authenticator.authenticate`."""

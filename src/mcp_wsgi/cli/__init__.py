@@ -3,8 +3,10 @@
 import argparse
 import sys
 from collections.abc import Sequence
+from typing import Any
 
 from .. import __version__
+from ..protocol import ConfigurationError
 from . import check, serve, tools
 from .targets import UsageError
 
@@ -18,7 +20,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         options.arguments += rest
     try:
         return int(options.run(options))
-    except UsageError as error:
+    except (UsageError, ConfigurationError) as error:
         print(f"mcp-wsgi: {' '.join(str(error).split())}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
@@ -39,8 +41,8 @@ def _parser() -> argparse.ArgumentParser:
 
 def add_commands(
     parser: argparse.ArgumentParser, target: argparse.ArgumentParser, names: Sequence[str]
-) -> None:
-    """`target` has the arguments that say which server is meant."""
+) -> Any:
+    """`target` has the arguments that say which server is meant. Returns the subparsers."""
     caller = argparse.ArgumentParser(add_help=False)
     caller.add_argument(
         "--scope", action="append", default=[], help="a scope of the caller; repeat it, or give '*'"
@@ -59,16 +61,22 @@ def add_commands(
     call.add_argument(
         "arguments", nargs="*", metavar="key=value", help="text, or JSON where text does not fit"
     )
+    snapshot = argparse.ArgumentParser(add_help=False)
+    snapshot.add_argument(
+        "--snapshot", metavar="FILE", help="also fail if the tools differ from those in this file"
+    )
+    snapshot.add_argument("--update", action="store_true", help="write the tools to that file")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for name, run, parents, summary in (
         ("serve", serve.run, [caller, port], "serve HTTP on 127.0.0.1, for development"),
         ("stdio", serve.run_stdio, [caller, token], "serve standard input and output"),
         ("list", tools.list_tools, [caller, token, output], "show the tools that a caller sees"),
         ("call", tools.call_tool, [call], "call a tool; exit 1 on a tool error"),
-        ("check", check.run, [], "find what clients would reject; exit 1 if there is any"),
+        ("check", check.run, [snapshot], "find what clients would reject; exit 1 if there is any"),
     ):
         if name in names:
             added = commands.add_parser(
                 name, parents=[target, *parents], help=summary, description=summary
             )
             added.set_defaults(run=run)
+    return commands

@@ -3,12 +3,14 @@
 import warnings
 from argparse import Namespace
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from ..features.tools.tool import PORTABLE_NAME
 from ..jsonschema import counted, subschemas
-from ..protocol import encode
-from .targets import load, server_of
+from ..protocol import ConfigurationError, encode
+from . import snapshot
+from .targets import UsageError, load, server_of
 
 _MOST_LISTED, _LONGEST_DESCRIPTION = 128, 2048
 # What `describe_tools` adds to a tool's entry.
@@ -19,8 +21,21 @@ _ROOT_KEYWORDS = ("anyOf", "oneOf", "allOf", "not", "if", "enum")
 def run(options: Namespace) -> int:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Several clients refuse")  # It is reported below.
-        tools = server_of(load(options)).describe_tools()
+        server = server_of(load(options))
+        try:
+            with server.integration.outside_request():
+                tools = server.describe_tools()
+        except ConfigurationError as error:
+            print(error)
+            return 1
     found = findings(tools)
+    if options.update:
+        if options.snapshot is None:
+            raise UsageError("--update needs --snapshot FILE.")
+        snapshot.update(Path(options.snapshot), tools)
+    elif options.snapshot and (changes := snapshot.changes(Path(options.snapshot), tools)):
+        found += changes
+        found[-1] += "\nIf that is what you meant, add --update."
     listed = [each for each in tools if "defer_loading" not in each]
     size = sum(len(encode({k: v for k, v in each.items() if k not in _OURS})) for each in listed)
     cost = f"The listing has {counted(len(listed), 'tool')} in {size:,} bytes"

@@ -84,6 +84,7 @@ class WSGIApp:
         check_rate_limit(rate_limit)
         server.check()
         self.server, self.authenticator, self.rate_limit = server, authenticator, rate_limit
+        self.oauth = oauth
         self.public, subject = public, oauth.metadata_url if oauth else realm
         limiter = server.engine.settings.limiter(rate_limit, "", subject) if rate_limit else None
         self._gate = Gate(authenticator, oauth, limiter, realm, server.integration, public)

@@ -11,6 +11,7 @@ from typing import Any
 from wsgiref.types import WSGIApplication
 
 from ..access import Identity
+from ..auth.authenticator import as_check, environ_key
 from ..encoding import Encoder
 from ..http.app import WSGIApp
 from ..http.mirroring import NAME_MEMBERS, header_value
@@ -31,6 +32,7 @@ from ..protocol import (
     without_none,
 )
 from ..server import Server
+from . import approving
 from .transports import Direct, OverWSGI
 
 Answer = Callable[[JSONObject], bool | Mapping[str, Any]]
@@ -100,7 +102,7 @@ class Client:
         if isinstance(server_or_app, Server):
             server_or_app.check()
         self.progress, self.logs = [], []
-        self._target = server_or_app
+        self._target, self._identity = server_or_app, identity
         self._transport = (
             Direct(server_or_app, identity, protocol_version, self._hear)
             if isinstance(server_or_app, Server)
@@ -160,6 +162,31 @@ class Client:
                 self._mirrored[listed["name"]] = mirrored_arguments(listed["inputSchema"])
             result = self._request_and_answer("tools/call", params)
         return CallResult(self._wait(result) if result.get("resultType") == "task" else result)
+
+    def approve(self, result: CallResult, browser: Any = None) -> None:
+        """Play the user who opens a result's link to the approval page, and approves.
+
+        Then repeat the call. If this client was given your whole site, also give `browser`:
+        Django's or Flask's test client, signed in as the user.
+        """
+        self._decide(result, browser, "approve")
+
+    def decline(self, result: CallResult, browser: Any = None) -> None:
+        """Like `approve`, for the user who declines."""
+        self._decide(result, browser, "decline")
+
+    def _decide(self, result: CallResult, browser: Any, decision: str) -> None:
+        path, target, caller = approving.link_in(result.text), self._target, self._identity
+        if browser is not None:
+            return approving.decide_in(browser, path, decision)
+        if isinstance(target, WSGIApp) and target.authenticator is not None:
+            check = as_check(target.authenticator)
+            token = self._headers.get("Authorization", "").partition(" ")[2] or None
+            environ = {environ_key(name): value for name, value in self._headers.items()}
+            target, caller = target.server, check(token, environ)
+        if not isinstance(target, Server):
+            raise ConfigurationError("Give browser=: your framework's test client, signed in.")
+        return approving.decide_as(caller, target, path, decision)
 
     def read_resource(self, uri: str) -> JSONObject:
         """A resource's contents: `uri`, `mimeType`, and `text` or `blob`."""

@@ -11,7 +11,11 @@ DEFAULT_AUTO_FIELD = "django.db.models.AutoField"
 DATABASES = {"default": new_database(os.environ[PORT_VARIABLE])}
 INSTALLED_APPS = [f"django.contrib.{app}" for app in ("auth", "contenttypes", "sessions")]
 INSTALLED_APPS += ["oauth2_provider", "rest_framework", "rest_framework.authtoken"]
-INSTALLED_APPS += ["mcp_wsgi.contrib.django", "tests.contrib.desk"]
+INSTALLED_APPS += [
+    "mcp_wsgi.contrib.django",
+    "mcp_wsgi.contrib.django_access",
+    "tests.contrib.desk",
+]
 MIDDLEWARE = [
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",

@@ -11,8 +11,7 @@ from django.utils.encoding import escape_uri_path
 from ... import Identity, Server
 from ...http import approval_page
 from ...http.approval_page import TEMPLATE_NAME
-from .pages import page_response, stylesheet
-from .users import set_user
+from .pages import page_response, session_user, stylesheet
 
 
 def approval_urls(
@@ -59,11 +58,7 @@ def approval_urls(
 
 
 def _visitor(request: HttpRequest, identify: Any) -> Any:
-    """Only a session counts. Middleware may have set `request.user` from the assistant's token."""
-    if hasattr(request, "session") and hasattr(request, "user"):
-        from django.contrib.auth import get_user
-
-        set_user(request, get_user(request) if request.COOKIES else None)
+    user = session_user(request)
     if identify is None:
-        return request.user if hasattr(request, "session") else None
+        return user
     return None if approval_page.has_token(request.META) else identify(request)

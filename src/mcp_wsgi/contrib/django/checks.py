@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
+from django.apps import apps
 from django.conf import settings
 from django.core.checks import CheckMessage, Error, Warning
 
@@ -42,3 +43,7 @@ def _check(app: WSGIApp, path: str) -> Iterator[CheckMessage]:
             check()
         except ConfigurationError as error:
             yield Error(str(error), obj=path, id="mcp_wsgi.E002")
+    if apps.is_installed("oauth2_provider") and app.authenticator is not None:
+        from ..oauth_toolkit.checks import problems
+
+        yield from (Warning(text, obj=path, id="mcp_wsgi.W005") for text in problems(app, path))

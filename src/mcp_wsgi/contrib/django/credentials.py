@@ -23,9 +23,9 @@ _CLAIM = "mcp_wsgi_credential"
 class Claims(dict[str, Any]):
     """`checked_by` is the REST framework class that accepts `credential`, or its dotted name."""
 
-    def __init__(self, checked_by: str | type, credential: Any) -> None:
+    def __init__(self, checked_by: str | type | None, credential: Any) -> None:
         self.checked_by = checked_by
-        name = checked_by if isinstance(checked_by, str) else dotted(checked_by)
+        name = dotted(checked_by) if isinstance(checked_by, type) else checked_by
         super().__init__({_CLAIM: {"checked_by": name, **_trace_of(credential)}})
         self.credential = credential
 
@@ -36,6 +36,10 @@ def dotted(kind: type) -> str:
 
 def checked_by(identity: Identity) -> str | None:
     return _trace(identity).get("checked_by")
+
+
+def has_trace(identity: Identity) -> bool:
+    return bool(_trace(identity))
 
 
 def class_that_checked(identity: Identity) -> Any:

@@ -3,10 +3,13 @@
 from pathlib import Path
 from typing import Any
 
+from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 from django.template import Context, Engine, TemplateDoesNotExist, loader
+from django.template.context_processors import csrf
 
 from ...http import approval_page
+from .users import set_user
 
 
 def page_response(
@@ -20,13 +23,36 @@ def page_response(
     try:
         template = loader.get_template(name)
     except TemplateDoesNotExist:
-        html: str = Engine(dirs=[str(folder)]).get_template(name).render(Context(context))
+        ours = Engine(dirs=[str(folder)]).get_template(name)
+        html: str = ours.render(Context({**csrf(request), **context}))
     else:
         html = template.render(context, request)
     return _PageResponse(html, status=status, headers=approval_page.HEADERS)
 
 
-def stylesheet(request: HttpRequest) -> HttpResponse:
+def session_user(request: HttpRequest) -> Any:
+    """Who is signed in, or `None`. Middleware may have set `request.user` from a token."""
+    if not hasattr(request, "session") or not hasattr(request, "user"):
+        return None
+    from django.contrib.auth import get_user
+
+    set_user(request, get_user(request) if request.COOKIES else None)
+    return request.user if request.user.is_authenticated else None
+
+
+def why_turned_away(may_connect: Any, user: Any) -> str | None:
+    """Text is a reason, and never a yes."""
+    try:
+        verdict = True if may_connect is None else may_connect(user)
+    except PermissionDenied as error:
+        verdict = str(error)
+    if verdict and not hasattr(verdict, "format_map") and not callable(verdict):
+        return None
+    is_reason = verdict and not callable(verdict)
+    return str(verdict) if is_reason else "Your account is not allowed to. Ask an administrator."
+
+
+def stylesheet(request: HttpRequest, **_: Any) -> HttpResponse:
     return HttpResponse(approval_page.STYLESHEET.read_bytes(), "text/css; charset=utf-8")
 
 

@@ -63,6 +63,19 @@ def late_identity_for(user: Any, claims: dict[str, Any]) -> Identity | None:
     return identity
 
 
+def identity_with_token(user: Any, scopes: set[str], claims: dict[str, Any]) -> Identity:
+    """Users choose their own tokens' scopes, so one that names a permission must not grant it.
+
+    `*` stands for all of the user's permissions.
+    """
+    if WILDCARD in scopes or any("." in each for each in scopes):
+        held, named = _permissions(user), frozenset(scopes - {WILDCARD})
+        lacking = set() if WILDCARD in held or named <= held else _real_permissions(named - held)
+        scopes = {*named - lacking, *(held if WILDCARD in scopes else ())}
+    claims[_USER_CLAIM] = str(user.pk)
+    return Identity(user.pk, label=user.get_username(), scopes=scopes, claims=claims, user=user)
+
+
 def _claims_for(user: Any) -> JSONObject:
     """A user of another kind, such as Simple JWT's stateless one, may have a local user's key."""
     return {_USER_CLAIM: str(user.pk)} if _is_local(user) else {NAMED_BY: user.__class__.__name__}
@@ -160,7 +173,7 @@ def find_again(identity: Identity, carried: JSONObject) -> Identity | None:
         identity.claims.get(_USER_CLAIM) == identity.id and "iss" not in identity.claims
     )
     # The first release stored no key. It had no authentication classes either.
-    is_first_format = has_permissions and credentials.checked_by(identity) is None
+    is_first_format = has_permissions and not credentials.has_trace(identity)
     key = carried.get("user", identity.id if is_first_format else None)
     if key is None:
         identity = credentials.with_credential(identity)

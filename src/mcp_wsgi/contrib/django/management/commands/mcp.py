@@ -4,6 +4,7 @@ import contextlib
 import sys
 from argparse import ArgumentParser, Namespace
 from dataclasses import replace
+from datetime import timedelta
 from functools import partial
 from typing import Any
 
@@ -12,9 +13,10 @@ from django.conf import settings
 from django.contrib.auth import get_user_model
 from django.core.handlers.wsgi import WSGIHandler
 from django.core.management import BaseCommand, CommandError
+from django.utils import timezone
 from django.utils.module_loading import import_string
 
-from ..... import Identity, WSGIApp, streaming
+from ..... import ConfigurationError, Identity, WSGIApp, streaming
 from .....bridge.doors.django import usual_host
 from .....bridge.doors.wsgi import at_host
 from .....cli import add_commands
@@ -34,7 +36,18 @@ class Command(BaseCommand):
         target = ArgumentParser(add_help=False)
         target.add_argument("--server", help="the server's name, if the URLconf has several")
         target.add_argument("--user", help="act as the user with this username")
-        add_commands(parser, target, ("serve", "stdio", "list", "call", "check"))
+        commands = add_commands(parser, target, ("serve", "stdio", "list", "call", "check"))
+        token = commands.add_parser("token", help="make a personal token, and print it last")
+        token.add_argument("--user", required=True, help="the username of its owner")
+        token.add_argument(
+            "--scope",
+            action="append",
+            default=[],
+            help="by default '*': all of the user's permissions",
+        )
+        token.add_argument("--name", default="From the command line", help="where it is used")
+        token.add_argument("--days", type=int, default=90, help="for how long it works")
+        token.set_defaults(run=_issue_token, server=None)
 
     def handle(self, *args: Any, **given: Any) -> None:
         options = Namespace(**given)
@@ -46,7 +59,7 @@ class Command(BaseCommand):
         try:
             with contextlib.redirect_stdout(given.get("stdout") or sys.stdout):
                 status = options.run(options)
-        except UsageError as error:
+        except (UsageError, ConfigurationError) as error:
             raise CommandError(str(error), returncode=2) from None
         if status:
             sys.exit(status)
@@ -63,6 +76,23 @@ def _endpoint(name: str | None) -> WSGIApp:
             else "The URLconf has no mcp_urls(...)."
         )
     return found[0]
+
+
+def _issue_token(options: Namespace) -> int:
+    from ....django_access import tokens
+
+    if not 0 < options.days <= 36_500 or not 0 < len(options.name) <= 100:
+        raise UsageError("--days must be from 1 to 36500, and --name have 1 to 100 characters.")
+    user, expires = _identity(options.user, []).user, timezone.now() + timedelta(days=options.days)
+    row = tokens.model("PersonalToken")(user=user, name=options.name, expires=expires)
+    row.scopes = " ".join(options.scope) or "*"
+    token = tokens.issue(row)
+    print(
+        f"A token for {options.user}, until {expires:%Y-%m-%d}. It will not be shown again.",
+        file=sys.stderr,
+    )
+    print(token)
+    return 0
 
 
 def _site(name: str | None) -> Site:

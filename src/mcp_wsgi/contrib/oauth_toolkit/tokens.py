@@ -1,16 +1,15 @@
-"""django-oauth-toolkit: its access tokens, checked by the site's own validator."""
+"""The toolkit's access tokens, checked by the site's own validator."""
 
 from dataclasses import dataclass
 from typing import Any
 
-from .. import Authenticator, Identity
-from ..access import NAMED_BY, WILDCARD
-from ..auth.authenticator import Environ
-from ..auth.protected_resource import secure_url
-from .django import requests
-from .django.credentials import Claims
-
-__all__ = ["authenticator"]
+from ... import Authenticator, Identity
+from ...access import NAMED_BY, WILDCARD
+from ...auth.authenticator import Environ
+from ...auth.protected_resource import secure_url
+from ..django import requests
+from ..django.credentials import Claims
+from ..django.users import identity_with_token
 
 _CHECKED_BY = "oauth2_provider.contrib.rest_framework.OAuth2Authentication"
 
@@ -20,6 +19,8 @@ def authenticator(
 ) -> Authenticator:
     """An authenticator for unexpired tokens of active users. A token's scopes are the caller's.
 
+    A scope that names a Django permission counts only if the user has that permission.
+
     Args:
         resource: The endpoint's public URL. A token must have been issued for exactly this.
         allow_unrestricted: Also accept tokens that name no resource, as those of your older clients
@@ -28,11 +29,11 @@ def authenticator(
             If anyone may register a client, anyone can get one of those.
     """
     secure_url(resource, "resource")
-    return _Toolkit(resource, allow_unrestricted, allow_clients)
+    return ToolkitTokens(resource, allow_unrestricted, allow_clients)
 
 
 @dataclass
-class _Toolkit:
+class ToolkitTokens:
     """It is also a function of the token, for an authenticator of your own to call."""
 
     resource: str
@@ -53,8 +54,7 @@ class _Toolkit:
         claims, scopes = Claims(_CHECKED_BY, found), set(found.scope.split()) - {WILDCARD}
         claims["client_id"] = application and application.client_id
         if user is not None and user.is_active:
-            name = user.get_username()
-            return Identity(user.pk, label=name, scopes=scopes, claims=claims, user=user)
+            return identity_with_token(user, scopes, claims)
         if user is not None or application is None or not self.allow_clients:
             return None
         claims[NAMED_BY] = "client_id"  # A program that acts for itself.

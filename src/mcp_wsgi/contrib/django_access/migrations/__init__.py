@@ -1,0 +1,1 @@
+"""The app's migrations. One that has been released is never changed."""

@@ -1,0 +1,77 @@
+"""What is wrong between an endpoint and the toolkit. A client would only fail to sign in."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+from urllib.parse import urlsplit
+
+from django import urls
+from django.conf import settings
+from django.shortcuts import resolve_url
+from oauth2_provider.scopes import get_scopes_backend
+from oauth2_provider.settings import oauth2_settings
+from oauth2_provider.views import TokenView
+
+from ... import WSGIApp
+from ..django.routes import all_routes
+from .tokens import ToolkitTokens
+from .views import Token
+
+
+def problems(app: WSGIApp, path: str) -> Iterator[str]:
+    for tokens in _toolkit_tokens(app.authenticator):
+        if app.oauth is None:
+            yield "Clients are not told where to sign in. Give oauth=ProtectedResource(...)."
+        elif app.oauth.document:
+            yield from _of_the_metadata(json.loads(app.oauth.document), tokens.resource)
+        if not urlsplit(tokens.resource).path.rstrip("/").endswith(path.rstrip("/")):
+            yield f"Tokens must be for {tokens.resource}, which is not this endpoint's address."
+        yield from _of_the_toolkit()
+
+
+def _toolkit_tokens(authenticator: Any) -> Iterator[ToolkitTokens]:
+    if isinstance(authenticator, ToolkitTokens):
+        yield authenticator
+    for each in getattr(authenticator, "authenticators", ()):
+        yield from _toolkit_tokens(each)
+
+
+def _is_served(path: str) -> bool:
+    return bool(
+        urls.is_valid_path(path.removeprefix((settings.FORCE_SCRIPT_NAME or "").rstrip("/")))
+    )
+
+
+def _of_the_metadata(metadata: dict[str, Any], resource: str) -> Iterator[str]:
+    if metadata["resource"].rstrip("/") != resource.rstrip("/"):
+        yield f"Clients ask for tokens for {metadata['resource']}, and only {resource} is accepted."
+    for issuer in metadata["authorization_servers"]:
+        parts = urlsplit(issuer)
+        if parts.netloc != urlsplit(resource).netloc:
+            continue
+        place = f"/.well-known/oauth-authorization-server{parts.path.rstrip('/')}"
+        if not _is_served(place):
+            yield f"Clients look for the toolkit at {place}. Put provider_urls() in the URLconf."
+        elif issuer != (oauth2_settings.OIDC_ISS_ENDPOINT or issuer.rstrip("/")):
+            yield f"The toolkit spells its own address otherwise, so clients refuse {issuer!r}."
+    known = get_scopes_backend().get_all_scopes()
+    for scope in (each for each in metadata.get("scopes_supported", ()) if each not in known):
+        yield f"Clients will ask for the scope {scope!r}, which OAUTH2_PROVIDER does not have."
+
+
+def _of_the_toolkit() -> Iterator[str]:
+    if not (oauth2_settings.DCR_ENABLED or oauth2_settings.CIMD_ENABLED):
+        yield "No client can register. Set OAUTH2_PROVIDER = provider_settings({...})."
+    else:
+        views = (getattr(route.pattern.callback, "view_class", object) for route in all_routes())
+        if any(issubclass(each, TokenView) and each is not Token for each in views):
+            yield (
+                "Clients can register, and the toolkit's own URLs serve every grant to them. Use "
+                "provider_urls() in their place."
+            )
+    try:
+        login = urlsplit(resolve_url(settings.LOGIN_URL))
+    except urls.NoReverseMatch:
+        login = urlsplit(f"/{settings.LOGIN_URL}")
+    if not login.netloc and not _is_served(login.path):
+        yield f"Users are sent to sign in at {login.path}, where there is no page. Set LOGIN_URL."
