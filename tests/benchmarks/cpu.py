@@ -6,7 +6,7 @@ import msgspec
 import orjson
 from anyio.from_thread import start_blocking_portal
 
-from . import async_peers, floor, in_django, ours, workloads
+from . import async_peers, floor, in_django, ours, released, workloads
 from .drivers import asgi, microseconds, race, wsgi
 
 ROUNDS = 100
@@ -30,6 +30,7 @@ def contenders():
             {
                 "The floor": wsgi(floor.app),
                 "mcp-wsgi": wsgi(ours.app),
+                f"mcp-wsgi {released.COMMIT}": wsgi(ours.make_app(library=released.library())),
                 "mcp-wsgi with orjson": wsgi(ours.make_app(json_encoder=orjson.dumps)),
                 "mcp-wsgi in Django": in_django.our_site(transaction=False),
                 "django-mcpz": in_django.peer_site(transaction=False),

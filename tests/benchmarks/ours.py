@@ -1,15 +1,15 @@
 """This library, with its defaults."""
 
-from mcp_wsgi import Server, WSGIApp
+import mcp_wsgi
 
 from .workloads import TOOL_COUNT, tools
 
 
-def make_app(count=TOOL_COUNT, **options):
-    server = Server("benchmark", "1", **options)
+def make_app(count=TOOL_COUNT, library=mcp_wsgi, **options):
+    server = library.Server("benchmark", "1", **options)
     for name, function in tools(count).items():
         server.tool(function, name=name)
-    return WSGIApp(server)
+    return library.WSGIApp(server)
 
 
 app = make_app()

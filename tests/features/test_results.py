@@ -3,7 +3,7 @@ import enum
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import date, datetime, time
+from datetime import UTC, date, datetime, time, timedelta, timezone
 from decimal import Decimal
 from types import MappingProxyType
 from typing import Annotated, Any, NamedTuple, NewType
@@ -313,3 +313,52 @@ def test_an_encoder_that_cannot_work_is_refused(server):
         tool_returning(1, encoder=json.dumps)
     with pytest.raises(ConfigurationError, match="JSON already"):
         server.encoder(float)(round)
+
+
+class Secretive(str): ...
+
+
+ODD_CELLS = [
+    (Pair(1), {"left": 1, "right": ""}),
+    (collections.OrderedDict(a=Pair(2)), {"a": {"left": 2, "right": ""}}),
+    ([1, (2,)], [1, [2]]),
+    ("a [bracket] {or two}", "a [bracket] {or two}"),
+    (MOMENT, "2026-01-31T14:30:00"),
+    (Decimal("1E+2"), "100"),
+    (Size.SMALL, "s"),
+    ({3, 1}, [1, 3]),
+    (10**30, 10**30),
+    (float("nan"), None),
+    (Decimal("NaN"), None),
+    (b"bytes", None),
+    (msgspec.defstruct("User", ["password"])("hash"), None),
+    ({1: "a", "1": "b"}, None),
+]
+
+
+@pytest.mark.parametrize("encoder", ENCODERS)
+@pytest.mark.parametrize("usual", [None, 1, 0.5, "text"])
+@pytest.mark.parametrize(("cell", "expected"), ODD_CELLS, ids=map(str, range(len(ODD_CELLS))))
+def test_a_cell_far_down_a_table_is_treated_like_any_value(cell, expected, usual, encoder):
+    rows = [{"id": n, "cell": usual} for n in range(100)]
+    value = {"count": 101, "rows": [*rows, {"id": 100, "cell": cell}]}
+    found = sent(tool_returning(value, dict[str, Any], ENCODERS[encoder]))
+    right = {"count": 101, "rows": [*rows, {"id": 100, "cell": expected}]}
+    assert found["isError"] == (expected is None)
+    assert found.get("structuredContent") == (expected and right)
+
+
+def test_a_table_keeps_to_registered_encoders_and_to_distinct_keys():
+    rows = [{"word": "plain"}] * 100
+    server = tool_returning({"rows": [*rows, {"word": Secretive("hidden")}]}, dict[str, Any])
+    server.encoder(Secretive)(lambda word: "***")
+    assert sent(server)["structuredContent"]["rows"][-1] == {"word": "***"}
+    assert sent(tool_returning({"rows": [*rows, {1: "a", "1": "b"}]}, dict[str, Any]))["isError"]
+
+
+@pytest.mark.parametrize("encoder", ENCODERS)
+@pytest.mark.parametrize("zone", [None, UTC, timezone(timedelta(seconds=3208))])
+def test_every_encoder_spells_a_column_of_datetimes_alike(zone, encoder):
+    moments = [MOMENT.replace(microsecond=n * 1000, tzinfo=zone) for n in range(20)]
+    found = sent(tool_returning(moments, list[datetime], ENCODERS[encoder]))
+    assert found["structuredContent"] == [each.isoformat() for each in moments]

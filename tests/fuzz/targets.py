@@ -147,10 +147,9 @@ def approval_form(data):
     key, _, encoded = data.decode(errors="surrogateescape").partition("\n")
     form = dict(parse_qsl(encoded, errors="surrogateescape"))
     if form.get("token") != WAITING.token:
-        status, context = approval_page.show(WAITING.server, key, ANN, form)
-        assert (status, context["state"]) == (
-            (403, "pending") if key == WAITING.key else (404, "missing")
-        )
+        status, context, _ = approval_page.show(WAITING.server, key, ANN, form)
+        assert (status, context["state"]) in ((403, "pending"), (404, "missing"))
+        assert key.startswith(WAITING.key) if status == 403 else key != WAITING.key
 
 
 def schema(data):

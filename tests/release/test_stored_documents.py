@@ -98,7 +98,7 @@ def check_everything_opens(server):
     assert b"Asking" in older.call("ask").body  # The session's log level.
 
     form = {"decision": "approve", "token": held["form token"]}
-    assert approval_page.show(server, held["approval"], ANN, form).status == 200
+    assert approval_page.show(server, held["approval"], ANN, form).status == 303
     assert Client(server, ANN).call_tool("ask").text == "True"
 
     visit = send(site, "GET", b"", headers_for({}, "token") | {"Last-Event-ID": held["listener"]})

@@ -15,7 +15,7 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
-from ..engine import Around, Call, Context, running
+from ..engine import Call, Context, running
 from ..features.tools.tool import Tool
 from ..logs import log_failure, logger
 from ..protocol import ConfigurationError, JSONObject, Result, ToolError, clip, encode
@@ -54,6 +54,7 @@ class ApiTool(Tool):
     """Checks the arguments, asks the user if it must, sends the request and reads the response."""
 
     handler: ApiHandler
+    is_atomic = False  # The API has its own transactions.
 
     def _read_function(self) -> None:
         self.is_restricted = True  # So that `is_offered` is asked.
@@ -129,9 +130,6 @@ class ApiTool(Tool):
     def check_arguments(self, call: Call) -> None:
         if self.options.get("task"):
             origins.remember(call, self.handler.door())
-
-    def transactions(self) -> list[Around]:
-        return []
 
     def send(self, ctx: Context, call: Call, arguments: JSONObject) -> Reply:
         operation, door, signature = self.handler.operation, self.handler.door(), self.signature

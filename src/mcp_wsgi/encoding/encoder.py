@@ -7,13 +7,15 @@ the same whichever library does the second.
 An object that nothing here knows is an error, never its `str()`, and NaN is an error, never null.
 """
 
+import contextlib
 import dataclasses
 import enum
+import json
 import math
 import operator
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, MappingView, Sequence, Set
-from datetime import date, datetime, time, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from functools import lru_cache
 from itertools import repeat
@@ -21,17 +23,18 @@ from typing import Any
 from uuid import UUID
 
 from ..foreign import inherits, is_model, is_pydantic_type, package_of
-from ..jsonschema import MIN_ROWS, NoneType, columns, types_in
+from ..jsonschema import MIN_ROWS, NoneType, columns, has_only, types_in
 from ..protocol import ConfigurationError, ContentBlock, Unsendable, encode
 from .durations import format_duration
+from .shortcuts import expected_brackets, flat_object
 
 Converter = Callable[[Any], Any]
 
 _ONLY_DIGITS = re.compile(r"[0-9.-]*")
-_FEW_MEMBERS = 4
 _BINARY = (bytes, bytearray, memoryview)
 _ALWAYS_PLAIN = frozenset({str, int, bool, NoneType})
-_JSON_TYPES = _ALWAYS_PLAIN | {float, list, dict}
+_SCALARS = _ALWAYS_PLAIN | {float}
+_JSON_TYPES = _SCALARS | {list, dict}
 
 
 class Encoder:
@@ -42,6 +45,8 @@ class Encoder:
             raise ConfigurationError("json_encoder must return bytes, as orjson.dumps does.")
         self._registered: dict[type, Converter] = {}
         self._fast_dumps = fast_dumps
+        self._trusts_json = fast_dumps is None
+        self._spells_moments = fast_dumps is not None and _spells_moments(fast_dumps)
         # The other direction, for a framework's classes: see `Integration.parameter_type`.
         self.parameter_type: Callable[[type], tuple[Any, Converter] | None] = lambda kind: None
         self._converter = lru_cache(maxsize=512)(self._find_converter)
@@ -50,6 +55,8 @@ class Encoder:
         if kind in _JSON_TYPES:
             raise ConfigurationError(f"{kind.__name__} is JSON already, and takes no encoder.")
         self._registered[kind] = convert
+        # `json` would write a subclass of these as its base class, and leave no sign of it.
+        self._trusts_json &= not issubclass(kind, (str, int, float, enum.Enum))
         self._converter.cache_clear()
 
     def registered_for(self, kind: type) -> Converter | None:
@@ -113,6 +120,8 @@ class Encoder:
             return items
         if len(kinds) == 1 and kinds.isdisjoint((dict, list, float)):
             return self._of_one_class(items, self._converter(kinds.pop()))
+        if kinds == {dict} and _is_plain_table(items):
+            return items
         table = columns(items) if kinds == {dict} else None
         if table is None or not all(type(key) is str for key in table):
             return [item if type(item) in _ALWAYS_PLAIN else self.plain(item) for item in items]
@@ -125,6 +134,11 @@ class Encoder:
         if isinstance(convert, _Fields) and convert.names:
             table = (list(map(operator.attrgetter(name), items)) for name in convert.names)
             return _as_rows(convert.names, map(self._long_list, table))
+        if convert is datetime.isoformat:
+            is_exact = self._spells_moments and {each.tzinfo for each in items} <= {None, UTC}
+            if self._fast_dumps and is_exact:  # An encoder may round another zone's offset.
+                return _as_moments(self._fast_dumps(items))
+            return list(map(convert, items))
         if convert is _decimal:
             texts = list(map(str, items))
             if _ONLY_DIGITS.fullmatch("".join(texts)):  # No exponent, NaN or infinity.
@@ -136,18 +150,31 @@ class Encoder:
         if type(plain) is int:
             return b"%d" % plain
         if self._fast_dumps is None:
-            is_small = type(plain) is dict and 0 < len(plain) <= _FEW_MEMBERS
-            return (is_small and _flat_object(plain)) or encode(plain)
+            return (type(plain) is dict and flat_object(plain)) or encode(plain)
         try:
             return self._fast_dumps(plain)
         except (TypeError, ValueError, OverflowError):
             return encode(plain)  # Huge integers and lone surrogates are the usual causes.
 
+    def write(self, members: dict[Any, Any]) -> bytes:
+        """`plain` and `dumps` in one, for a dict that no schema has to check."""
+        if (encoded := flat_object(members)) is not None:
+            return encoded
+        if self._trusts_json and (brackets := expected_brackets(members)):
+            with contextlib.suppress(TypeError, ValueError):  # `plain` will convert it, or explain.
+                encoded = encode(members)
+                if encoded.count(b"{") + encoded.count(b"[") == brackets:
+                    return encoded
+        plain = self.plain(members)
+        if encoded and all(map(operator.is_, plain.values(), members.values())):
+            return encoded  # The brackets were those of plain lists, or stood in strings.
+        return self.dumps(plain)
+
     def as_string(self, encoded: bytes) -> bytes:
         """The JSON of a string that holds this JSON."""
         if self._fast_dumps is None:
             # Compact JSON has no control characters, so only these two need an escape.
-            return b'"%b"' % encoded.replace(b"\\", b"\\\\").replace(b'"', b'\\"')
+            return b'"' + encoded.replace(b"\\", b"\\\\").replace(b'"', b'\\"') + b'"'
         return self._fast_dumps(encoded.decode())
 
     def _key(self, key: Any) -> str:
@@ -185,6 +212,23 @@ class Encoder:
         return list if _is_known_collection(kind) else _refuse
 
 
+def _spells_moments(dumps: Callable[[Any], bytes]) -> bool:
+    """Whether an encoder writes datetimes as we do. It does so many times faster."""
+    samples = [
+        datetime(year, 1, 2, 3, 4, 0, microsecond, zone)
+        for year, microsecond in ((1, 0), (2026, 500_000), (9999, 1))
+        for zone in (None, UTC)
+    ]
+    try:
+        return _as_moments(dumps(samples)) == [each.isoformat() for each in samples]
+    except (TypeError, ValueError):
+        return False
+
+
+def _as_moments(encoded: bytes) -> list[Any]:
+    return list(json.loads(encoded.replace(b'Z"', b'+00:00"')))
+
+
 def _as_pydantic_writes_it() -> Converter:
     from .models import dump_value
 
@@ -206,23 +250,6 @@ def is_made_from_text(kind: type) -> bool:
     return is_path or inherits(kind, ("ipaddress",), "_BaseAddress", "_BaseNetwork")
 
 
-def _flat_object(members: dict[str, Any]) -> bytes | None:
-    """For a few numbers and words, which `json` is slower to start on than to write."""
-    parts = []
-    for name, value in members.items():
-        if type(value) is int:
-            parts.append(b"%b:%d" % (_quoted_name(name), value))
-        elif type(value) is str:
-            parts.append(b"%b:%b" % (_quoted_name(name), encode(value)))
-        else:
-            return None
-    return b"{%b}" % b",".join(parts)
-
-
-def _quoted_name(name: str) -> bytes:
-    return b'"%b"' % name.encode() if name.isidentifier() else encode(name)
-
-
 class _Fields:
     """The converter of a dataclass."""
 
@@ -231,6 +258,21 @@ class _Fields:
 
     def __call__(self, record: Any) -> dict[str, Any]:
         return {name: getattr(record, name) for name in self.names}
+
+
+def _is_plain_table(rows: list[dict[Any, Any]]) -> bool:
+    """Whether all rows are like the first, and that holds nothing to convert."""
+    first = rows[0]
+    if not _SCALARS.issuperset(map(type, first.values())) or set(map(type, first)) != {str}:
+        return False
+    try:
+        return sum(map(len, rows)) == len(rows) * len(first) and all(
+            has_only(rows, key, type(cell))
+            and (type(cell) is not float or math.isfinite(sum([row[key] for row in rows])))
+            for key, cell in first.items()
+        )
+    except KeyError:
+        return False
 
 
 def _as_rows(names: list[str], table: Iterable[list[Any]]) -> list[dict[str, Any]]:

@@ -49,9 +49,8 @@ class Halt(BaseException):
 class Call:
     """One request. Most requests need little of this, so the defaults stand on the class."""
 
-    identity: Identity | None = None
     # What the look-up found: the name or URI as it was sent, its arguments and its `Target`.
-    name = ""
+    name: str
     arguments: JSONObject
     target: Any
     # Whether the target's own rate limit has counted this call, and may owe it a refund.
@@ -65,7 +64,6 @@ class Call:
     # Whether anything has looked for a cancellation, so that a last look is worth its cost.
     is_interruptible = False
     incident: str | None = None
-    outcome: Outcome | None = None
     # What the handler has added to its result's `_meta`.
     result_meta: JSONObject | None = None
     lifespan: Any = None
@@ -87,6 +85,9 @@ class Call:
         self.revision = revision
         self.channel = channel
         self.request_id = request_id
+        self.identity: Identity | None = None
+        self.outcome: Outcome | None = None
+        self.name = ""
 
     @property
     def capabilities(self) -> JSONObject:

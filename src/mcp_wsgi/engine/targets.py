@@ -24,7 +24,7 @@ from ..signatures import Arguments, Handler
 from .call import Call, RunAgain
 from .execution import execute
 from .failures import Crash, Limited, insufficient_scope, report_crash
-from .settings import Around, Settings
+from .settings import Settings
 
 
 class Target:
@@ -36,6 +36,8 @@ class Target:
     render: Callable[[Any, Call], Result]
     # Whether `suits_client` ever says no, so that a listing has to ask it.
     depends_on_client = False
+    # Whether it runs inside the framework's transaction.
+    is_atomic = True
 
     def __init__(
         self, key: str, handler: Handler, options: Mapping[str, Any], settings: Settings
@@ -105,17 +107,13 @@ class Target:
     def run(self, call: Call) -> Result:
         """Load the arguments, and call the handler inside its transactions and hooks."""
         call.target, budget, settings = self, call.channel.budget, self.settings
+        transactions = settings.integration.transactions if self.is_atomic else []
         while True:
             keywords = self.arguments.load(call.arguments, budget)
             try:
-                return execute(
-                    call, self.handler, keywords, self.render, settings, self.transactions()
-                )
+                return execute(call, self.handler, keywords, self.render, settings, transactions)
             except RunAgain:
                 call.halted = budget = None
-
-    def transactions(self) -> list[Around]:
-        return self.settings.integration.transactions
 
     def render_failure(self, error: ToolError, call: Call) -> Result | ProtocolError:
         """What the client is sent for a failure. Only a tool has a result that can carry one."""

@@ -6,8 +6,8 @@ refused. Any step may end the request early by raising a `Refusal`, and `_respon
 that turns that into a response.
 """
 
-import logging
 from collections.abc import Iterable
+from logging import INFO
 from time import perf_counter
 from typing import Any
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
@@ -35,7 +35,7 @@ from .channel import HTTPChannel
 from .gate import Gate
 from .origins import ANY_ORIGIN, Origins, preflight
 from .responses import JSON_HEADERS, STATUS_LINES, Refusal, Response, refusal, refuse_if_needed
-from .streams import STREAM_HEADERS, STREAM_KEY
+from .streams import STREAM_KEY
 
 _SESSIONLESS = {version for version, each in REVISIONS.items() if not each.has_handshake}
 
@@ -131,13 +131,13 @@ class WSGIApp:
         self, channel: HTTPChannel, body: Body
     ) -> tuple[int, list[tuple[str, str]], bytes]:
         environ = channel.environ
-        verb, path = environ.get("REQUEST_METHOD"), environ.get("PATH_INFO", "")
+        verb = environ.get("REQUEST_METHOD")
         try:
             is_metadata = self._metadata_path is not None and self._is_metadata(environ)
             if "HTTP_ORIGIN" in environ:
                 origin = environ["HTTP_ORIGIN"]
                 channel.cors = ANY_ORIGIN if is_metadata else self._origins.cors_headers(origin)
-            if "/.well-known" in path and not is_metadata:
+            if "/.well-known" in environ.get("PATH_INFO", "") and not is_metadata:
                 raise refusal(404, "not found", "Not found.")
             if verb == "POST" and not is_metadata:
                 status, content = self._post(channel, body)
@@ -149,9 +149,9 @@ class WSGIApp:
                 status, content = 200, self._resume(channel)
         except Refusal as refused:
             logger.warning("rejected: %s (%d)", refused.reason, refused.status)
-            status, content, channel.headers = refused.status, refused.body, refused.headers
-        usual = STREAM_HEADERS if channel.sends_events else JSON_HEADERS
-        headers = [*usual, ("Content-Length", f"{len(content)}"), *channel.cors, *channel.headers]
+            status, content = refused.status, refused.body
+            channel.headers = [*JSON_HEADERS, *refused.headers]
+        headers = [*channel.headers, *channel.cors, ("Content-Length", f"{len(content)}")]
         return status, headers, b"" if verb == "HEAD" else content
 
     def _is_metadata(self, environ: Environ) -> bool:
@@ -184,7 +184,7 @@ class WSGIApp:
         raise _only("POST")
 
     def _post(self, channel: HTTPChannel, body: Body) -> tuple[int, bytes]:
-        started = perf_counter() if logger.isEnabledFor(logging.INFO) else None
+        started = perf_counter() if logger.isEnabledFor(INFO) else None
         self._gate.admit(channel)
         try:
             data = read_body(channel.environ, body, self._max_body_bytes)

@@ -18,8 +18,14 @@ def read_body(environ: Environ, body: Body, limit: int) -> bytes:
     if media_type != "application/json" and _without_parameters(media_type) != "application/json":
         raise refusal(415, "unsupported media type", "The Content-Type must be application/json.")
     if body is None or callable(body):
-        length = _declared_length(environ, limit)
-        wanted = limit + 1 if length is None else length
+        declared = environ.get("CONTENT_LENGTH") or ""
+        if declared.isdigit() and declared.isascii() and len(declared) < 19:
+            wanted = int(declared)
+            if wanted > limit:
+                raise _too_large(limit)
+        else:
+            _refuse_unless_chunked(environ, declared, limit)
+            wanted = limit + 1
         try:
             if body is not None:
                 body = body(wanted)
@@ -27,7 +33,7 @@ def read_body(environ: Environ, body: Body, limit: int) -> bytes:
                 body = _read_on(environ["wsgi.input"].read, body, wanted)
         except Exception:  # Each WSGI server has its own for a broken upload.
             raise refusal(400, "unreadable body", "The body could not be read.") from None
-        if length is not None and len(body) < length:
+        if declared and len(body) < wanted:
             raise refusal(400, "short body", "The body is shorter than its Content-Length.")
     if len(body) > limit:
         raise _too_large(limit)
@@ -38,17 +44,14 @@ def _without_parameters(media_type: str) -> str:
     return media_type.partition(";")[0].strip().lower()
 
 
-def _declared_length(environ: Environ, limit: int) -> int | None:
-    declared = environ.get("CONTENT_LENGTH")
-    if not declared:
-        if environ.get("wsgi.input_terminated"):
-            return None
-        raise refusal(411, "length required", "This server needs a Content-Length.")
-    if not (declared.isascii() and declared.isdigit()):
-        raise refusal(400, "invalid length", "The Content-Length must be a whole number.")
-    if len(declared) > 18 or (length := int(declared)) > limit:
+def _refuse_unless_chunked(environ: Environ, declared: str, limit: int) -> None:
+    """For a request that has no usable length."""
+    if declared.isdigit() and declared.isascii():
         raise _too_large(limit)
-    return length
+    if declared:
+        raise refusal(400, "invalid length", "The Content-Length must be a whole number.")
+    if not environ.get("wsgi.input_terminated"):
+        raise refusal(411, "length required", "This server needs a Content-Length.")
 
 
 def _read_on(read: Callable[[int], bytes], data: bytes, wanted: int) -> bytes:

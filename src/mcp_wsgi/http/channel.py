@@ -8,19 +8,12 @@ from ..auth.authenticator import Environ, environ_key
 from ..engine import Channel
 from ..protocol import REVISIONS, JSONObject, encode
 from .mirroring import NAME_MEMBERS, compare, mismatch
+from .responses import JSON_HEADERS
 from .streams import EventStream, event
 
 
 class HTTPChannel(Channel):
     """The reply can be streamed if there is a `start_response`, or a `stream` from `streaming`."""
-
-    cors: Sequence[tuple[str, str]] = ()
-    stream: EventStream | None = None
-
-    # Headers to add to the response.
-    headers: Sequence[tuple[str, str]] = ()
-    # Whether the response's body is server-sent events, and not JSON.
-    sends_events = False
 
     def __init__(
         self, environ: Environ, request: Any, start_response: StartResponse | None
@@ -28,6 +21,10 @@ class HTTPChannel(Channel):
         self.environ = environ
         self.request = request
         self.start_response = start_response
+        self.stream: EventStream | None = None
+        self.cors: Sequence[tuple[str, str]] = ()
+        # Those of the response, apart from its length and `cors`.
+        self.headers: Sequence[tuple[str, str]] = JSON_HEADERS
         version = environ.get("HTTP_MCP_PROTOCOL_VERSION")
         self.protocol_version = version if version in REVISIONS else _one_version(version)
 

@@ -153,7 +153,8 @@ def _is_from_this_machine(environ: Environ) -> bool:
     address = environ.get("REMOTE_ADDR")
     if not environ.keys().isdisjoint(_ADDED_BY_PROXIES):
         return False
-    if "wsgi.input" in environ and environ.keys().isdisjoint(("SERVER_SOFTWARE", "uwsgi.version")):
+    is_served = "SERVER_SOFTWARE" in environ or "uwsgi.version" in environ
+    if not is_served and "wsgi.input" in environ:
         return address in (None, "127.0.0.1") or bool(_LOOPBACK.fullmatch(str(address)))
     is_direct = environ.get("SERVER_PROTOCOL") != "HTTP/1.0"
     host = environ.get("HTTP_HOST", "").lower()

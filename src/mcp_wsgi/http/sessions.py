@@ -24,7 +24,7 @@ from .channel import HTTPChannel
 from .gate import Gate
 from .responses import refuse_if_needed
 from .stream_slots import a_slot, note_thread
-from .streams import event
+from .streams import STREAM_HEADERS, event
 
 if TYPE_CHECKING:
     from ..features.sessions.listeners import Listeners
@@ -47,7 +47,7 @@ def exchange(server: Server, message: Any, channel: HTTPChannel) -> Reply | None
     session = _attach(server, channel)
     reply = server.exchange(message, channel)
     if session.new_id is not None:
-        channel.headers = [("Mcp-Session-Id", session.new_id)]
+        channel.headers = [*channel.headers, ("Mcp-Session-Id", session.new_id)]
     if not session.opened:
         return reply
     due = joined([first for _, first in session.opened])
@@ -88,7 +88,7 @@ def _serve(server: Server, session: Session, channel: HTTPChannel, due: Due, vis
         with a_slot(server, channel, is_new=not visits) as is_still_ours:
             if is_still_ours is not None:
                 due = _hold(server, session, channel, due, is_still_ours)
-    messages, event_id, channel.sends_events = due.messages, due.cursor, True
+    messages, event_id, channel.headers = due.messages, due.cursor, STREAM_HEADERS
     if due.is_listener and session.version is None:
         event_id += f"~{visits}"
         if visits >= _MAX_VISITS:

@@ -20,7 +20,7 @@ from .extra_keywords import (
     published,
 )
 from .repair import unquoted
-from .shortcuts import MIN_ROWS, columns, tagged, types_in
+from .shortcuts import MIN_ROWS, columns, has_only, tagged, types_in
 from .validator import MAX_PROBLEMS, Validator, compile_schema, object_schema, remembering
 from .vocabulary import (
     DRAFT_7,

@@ -10,7 +10,7 @@ A test only says whether a value fits. Saying why it does not is the job of `pro
 """
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextvars import ContextVar
 from functools import partial
 from typing import Any
@@ -18,7 +18,7 @@ from typing import Any
 from .assertions import assertions
 from .document import Document, Node, Test, refuse
 from .extra_keywords import LOADER_CHECK
-from .shortcuts import MIN_ROWS, Table, Tagged, columns, tagged
+from .shortcuts import MIN_ROWS, Tagged, has_only, tagged, types_in
 from .vocabulary import NoneType
 
 KINDS = (dict, list, str, int, float, bool, NoneType)
@@ -167,13 +167,13 @@ def _each(node: Node) -> Test:
         return True
 
     def check(items: list[Any]) -> object:
-        if len(items) < MIN_ROWS or len(kinds := set(map(type, items))) > 1:
+        if len(items) < MIN_ROWS or len(kinds := types_in(items)) > 1:
             return one_by_one(items)
         test = tests.get(kinds.pop(), refuse)
         if test is None or test is refuse:
             return test is None
-        if by_column and type(items[0]) is dict and (table := columns(items)):
-            return by_column(table)
+        if by_column and type(items[0]) is dict and (verdict := by_column(items)) is not None:
+            return verdict
         return all(map(test, items))
 
     return check
@@ -185,18 +185,26 @@ def _once_if_long(test: Test) -> Test:
     return lambda value: test(value) if len(value) < _LONG else once(value)
 
 
-def _table_test(node: Node) -> Test:
-    """The test of a list of objects, once it has been turned into columns."""
+def _table_test(node: Node) -> Callable[[list[dict[str, Any]]], bool | None]:
+    """The test of a list of objects by column. It answers `None` if their keys differ."""
     required = frozenset(node.schema.get("required", ()))
-    named = {key: _each(child) for key, child in node.named("properties").items()}
+    named = {key: (child.tests, _each(child)) for key, child in node.named("properties").items()}
     rest = node.one.get("additionalProperties")
-    others = bool if rest is None else _each(rest)
+    others = (dict.fromkeys(KINDS), bool) if rest is None else (rest.tests, _each(rest))
 
-    def check(table: Table) -> bool:
-        for key, column in table.items():
-            if not named.get(key, others)(column):
-                return False
-        return table.keys() >= required
+    def check(rows: list[dict[str, Any]]) -> bool | None:
+        if sum(map(len, rows)) != len(rows) * len(rows[0]):
+            return None
+        try:
+            for key, first in rows[0].items():
+                tests, test_column = named.get(key, others)
+                if tests.get(type(first), refuse) is None and has_only(rows, key, type(first)):
+                    continue
+                if not test_column([row[key] for row in rows]):
+                    return False
+        except KeyError:
+            return None
+        return rows[0].keys() >= required
 
     return check
 

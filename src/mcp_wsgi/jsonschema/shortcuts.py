@@ -29,6 +29,14 @@ def columns(rows: list[dict[Any, Any]]) -> Table | None:
         return None
 
 
+def has_only(rows: list[dict[Any, Any]], key: Any, kind: type) -> bool:
+    """Whether a column holds one type. This is quicker than taking the column out to look."""
+    for row in rows:  # noqa: SIM110 - a generator would double the cost
+        if type(row[key]) is not kind:
+            return False
+    return True
+
+
 def types_in(items: list[Any]) -> set[Any]:
     """The types in a list that is not empty. It is usually one, and counting beats hashing."""
     first = type(items[0])

@@ -20,6 +20,7 @@ from .envelope import (
     Reply,
     Result,
     ResultWriter,
+    Reused,
     encode_array,
     encode_object,
     encoded_id,

@@ -18,16 +18,26 @@ from .wire import JSONObject, encode, without_none
 
 Result = dict[str, Any]
 
-# The members of most results. They are encoded already, and each set of them gets a template.
-_COMMON = frozenset({"content", "isError", "structuredContent", "tools", "ttlMs", "cacheScope"})
+_START = b'{"jsonrpc":"2.0","id":'
+_TO_CONTENT = b',"result":{"content":'
+_NO_DATA = b',"isError":false'
+_TO_DATA = _NO_DATA + b',"structuredContent":'
 _ID_BOUND = 10**600  # Python may refuse to print more digits.
+
+
+class Reused(Result):
+    """A result that one server sends again and again, such as a page of a listing."""
+
+    def __init__(self, members: Result) -> None:
+        super().__init__(members)
+        self.after_id: dict[bool, bytes] = {}  # The rest of its reply, once that has been written.
 
 
 def encoded_id(message: Any) -> bytes | None:
     """The message's id as JSON, ready to be echoed. `None` if it has no usable id."""
     value = message.get("id") if type(message) is dict else None
-    if type(value) is int and -_ID_BOUND < value < _ID_BOUND:
-        return b"%d" % value
+    if type(value) is int and abs(value) < _ID_BOUND:
+        return f"{value}".encode()
     if type(value) is str or (type(value) is float and value.is_integer()):
         return encode(value)
     return None
@@ -81,16 +91,16 @@ class Reply:
 
     body: bytes
     """The JSON-RPC response, as UTF-8."""
-    error: ProtocolError | None = None
+    error: ProtocolError | None
     """The error that `body` holds, if it holds one."""
-    fault: Fault | None = None
+    fault: Fault | None
     """The kind of that error, where its code alone does not say how to deliver it."""
-    method: str | None = None
+    method: str | None
     """The method that was called, if the server has it. It is never a client's own text."""
-    protocol_version: str | None = None
+    protocol_version: str | None
     """The revision that was chosen, unless the request failed before that."""
 
-    outcome: str | None = None
+    outcome: str | None
     """For `Integration.observe`: how the call ended, as in an `AuditRecord`, if it had a target."""
 
     def __init__(
@@ -102,7 +112,7 @@ class Reply:
         outcome: str | None = None,
     ) -> None:
         self.body, self.method, self.protocol_version = body, method, version
-        self.outcome = outcome
+        self.outcome, self.error, self.fault = outcome, None, None
         self.result = result  # Before it was encoded, for a task or a session to keep.
 
     @classmethod
@@ -123,21 +133,23 @@ class ResultWriter:
 
     def __init__(self, meta: JSONObject, label: JSONObject) -> None:
         self._meta, self._labelled_meta = meta, meta | label
-        self._templates: dict[tuple[Any, ...], bytes] = {}
+        # What follows a result's own members, without a label and with one.
+        samples = (self._write(b"", {"": 0}, labelled) for labelled in (False, True))
+        self._ends = [sample.partition(b'"":0')[2] for sample in samples]
 
     def write(self, request_id: bytes, result: Result, labelled: bool) -> bytes:
         """`labelled` adds `resultType` and our `_meta`, where the result has not set its own."""
-        template = self._templates.get((labelled, *result))
-        if template is None and result.keys() <= _COMMON:
-            # JSON has no raw NUL, so that can mark the places to fill in.
-            marked = self._write(b"\0", dict.fromkeys(result, b"\0"), labelled)
-            template = marked.replace(b"%", b"%%").replace(b"\0", b"%b")
-            self._templates[labelled, *result] = template
-        if template is not None:
-            try:
-                return template % (request_id, *result.values())
-            except TypeError:  # Some member is not encoded yet.
-                pass
+        if type(result) is Reused:
+            if labelled not in result.after_id:
+                result.after_id[labelled] = self._write(b"", result, labelled).removeprefix(_START)
+            return _START + request_id + result.after_id[labelled]
+        content, data = result.get("content"), result.get("structuredContent")
+        if type(content) is bytes and result.get("isError") == b"false":  # As most tools answer.
+            end = self._ends[labelled]
+            if type(data) is bytes and len(result) == 3:
+                return b"".join((_START, request_id, _TO_CONTENT, content, _TO_DATA, data, end))
+            if len(result) == 2:
+                return b"".join((_START, request_id, _TO_CONTENT, content, _NO_DATA, end))
         return self._write(request_id, result, labelled)
 
     def _write(self, request_id: bytes, result: Result, labelled: bool) -> bytes:
@@ -146,7 +158,7 @@ class ResultWriter:
             result = {**result, "resultType": result.get("resultType", "complete"), "_meta": meta}
         elif self._meta:
             result = result | {"_meta": self._meta | result.get("_meta", {})}
-        return b'{"jsonrpc":"2.0","id":%b,"result":%b}' % (request_id, encode_object(result))
+        return b'%b%b,"result":%b}' % (_START, request_id, encode_object(result))
 
 
 def encode_object(members: Result) -> bytes:

@@ -28,6 +28,7 @@ from ..protocol import (
     JSONObject,
     ProtocolError,
     Result,
+    Reused,
     Revision,
     clip,
     describe_icons,
@@ -85,7 +86,8 @@ class Catalogue(Generic[T]):
         self._keys: list[str] = []
         self._hiding_scopes = NO_SCOPES
         self._conditional: list[T] = []  # Those that depend on `when`, or on the client.
-        self._is_private = False  # Whether an included server wants its entries cached privately.
+        # Whether callers are listed different things, or an included server asks for privacy.
+        self._is_personal = False
         self._encoded: dict[tuple[str, Revision], bytes] = {}
         self._page = lru_cache(maxsize=128)(self._build_page)
         # Each adds entries that cannot be known until the application has been put together.
@@ -127,7 +129,8 @@ class Catalogue(Generic[T]):
             self._hiding_scopes |= entry.scopes
         if entry.when is not None or entry.depends_on_client:
             self._conditional.append(entry)
-        self._is_private |= entry.settings.cache_scope == "private"
+        is_private = entry.settings.cache_scope == "private"
+        self._is_personal |= bool(self._hiding_scopes or self._conditional or is_private)
         self._page.cache_clear()
 
     def find(self, params: JSONObject) -> tuple[str, JSONObject, tuple[T, ...]]:
@@ -147,11 +150,13 @@ class Catalogue(Generic[T]):
             self.load()
         cursor = call.params.get("cursor")
         after = "" if cursor is None else key_in(self._member, cursor)
-        held = NO_SCOPES if call.identity is None else call.identity.scopes
-        held = self._hiding_scopes if WILDCARD in held else self._hiding_scopes & held
-        is_personal = bool(self._hiding_scopes or self._conditional or self._is_private)
-        private = self._settings.is_private(call, is_personal)
-        unsuited = self._unsuited(call) if self._conditional else NO_SCOPES
+        held = unsuited = NO_SCOPES
+        if self._hiding_scopes and call.identity is not None:
+            scopes = call.identity.scopes
+            held = self._hiding_scopes if WILDCARD in scopes else self._hiding_scopes & scopes
+        if self._conditional:
+            unsuited = self._unsuited(call)
+        private = self._settings.is_private(call, self._is_personal)
         return self._page(call.revision, held, unsuited, after, private)
 
     def _unsuited(self, call: Call) -> frozenset[str]:
@@ -187,7 +192,7 @@ class Catalogue(Generic[T]):
         page: Result = {self._member: encode_array(self._encode(key, revision) for key in keys)}
         if next(visible, None) is not None:
             page["nextCursor"] = encode(cursor_after(self._member, keys[-1]))
-        return page | revision.cache_hints(settings.cache_ttl_ms, private)
+        return Reused(page | revision.cache_hints(settings.cache_ttl_ms, private))
 
     def _encode(self, key: str, revision: Revision) -> bytes:
         if (key, revision) not in self._encoded:

@@ -1,6 +1,7 @@
 """`Arguments`: checks what a client sent, mends it if need be, and loads it.
 
-Valid arguments take the fast path: one compiled test and one loader. Mending and explaining are
+Plain numbers and words are passed on once their types have been looked at. Other valid arguments
+take one compiled test and one loader. Mending and explaining are
 slow, and happen only after that test has failed.
 """
 
@@ -29,6 +30,7 @@ class Arguments:
         self.schema: JSONObject = published(shape.schema)
         self._accepts = self.validator.test_for_objects()
         self._load = shape.load or dict
+        self._ready, self._required = shape.ready, frozenset(shape.schema.get("required", ()))
         self._unquote = unquote
         self._ignored = ignored - self.validator.root.named("properties").keys()
 
@@ -43,6 +45,13 @@ class Arguments:
 
         A large message comes with a `budget`, and takes the careful way even if it is valid.
         """
+        if (ready := self._ready) is not None:
+            for name, value in arguments.items():
+                if ready.get(name) is not type(value):
+                    break
+            else:
+                if len(arguments) == len(ready) or arguments.keys() >= self._required:
+                    return arguments.copy()
         has_ignored = self._ignored and not self._ignored.isdisjoint(arguments)
         if budget is not None or has_ignored or not self._accepts(arguments):
             arguments = self._made_valid(arguments, budget or Budget())

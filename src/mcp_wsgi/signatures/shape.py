@@ -41,6 +41,8 @@ class Shape(NamedTuple):
     not_null: "Shape | None" = None  # For `T | None`, the shape of `T`.
     # For a class that takes its fields by position: those, in order, and the class.
     positional: tuple[Mapping[str, Loader | None], type] | None = None
+    # For parameters: the type in which each one needs neither a check nor loading, if it has one.
+    ready: Mapping[str, type] | None = None
     # For a returned value: what holds it to its declared type (see `narrowing.py`), and the class.
     narrow: Loader | None = None
     declared: type | None = None
@@ -48,6 +50,8 @@ class Shape(NamedTuple):
     def described(self, **members: Any) -> "Shape":
         return self._replace(schema=self.schema | without_none(**members))
 
+
+_ONLY_DESCRIBE = frozenset({"type", "title", "description", "default"})
 
 ANYTHING = Shape({}, clone, hashable=False)
 # Content or bytes that a handler returns. Like text, it has no fields, and lets none through.
@@ -167,6 +171,14 @@ JSON_TYPE_NAMES: dict[type, str] = {
     list: "array",
     dict: "object",
 }
+
+
+def ready_type(shape: Shape) -> type | None:
+    """A bare `str`, `int`, `float` or `bool`: every value of that class is valid as it is."""
+    for kind in str, int, float, bool:
+        if shape.schema.get("type") == JSON_TYPE_NAMES[kind] and shape.load in (None, kind):
+            return kind if shape.schema.keys() <= _ONLY_DESCRIBE else None
+    return None
 
 
 def choice_schema(values: list[Any]) -> JSONObject:

@@ -35,6 +35,7 @@ from .shape import (
     handwritten_loader,
     mapping_of,
     nullable,
+    ready_type,
     returned_array_of,
     tuple_of,
     union,
@@ -107,9 +108,11 @@ class Shapes(NamedTuple):
             return Shape(schema, narrow=narrow, declared=build)
         is_simple = all(slot.is_simple for slot in slots)
         takes_positions = build and is_simple and hints.positional_names(build) == [*shapes]
+        ready = {key: each for key, shape in shapes.items() if (each := ready_type(shape))}
         return Shape(
             schema,
             slots_loader(slots, build),
+            ready=ready if kind is None and is_simple and ready.keys() >= set(required) else None,
             hashable=getattr(build or dict, "__hash__", None) is not None
             and all(shape.hashable for shape in shapes.values()),
             positional=({s.key: s.load for s in slots}, build)

@@ -227,7 +227,7 @@ class Asker:
     def _ask(self, asked: Mapping[str, kinds.Question]) -> Result:
         revision, plain = self._call.revision, self._settings.encoder.plain
         requests = {key: revision.question(plain(each.request)) for key, each in asked.items()}
-        for key in self._refused.keys() & requests.keys():  # For a client that can show why.
+        for key in filter(self._refused.get, requests):  # For a client that can show why.
             params = requests[key]["params"]
             meta = params.get("_meta", {}) | {"mcp-wsgi/refused": self._refused[key]}
             requests[key] = requests[key] | {"params": params | {"_meta": meta}}

@@ -123,7 +123,7 @@ def from_other_library(given: Any) -> ToolResult:
 
 
 # The `content` of nearly every result. Encoding it as a list of a dict is several times slower.
-_TEXT_BLOCK = b'[{"type":"text","text":%b}]'
+_BEFORE_TEXT, _AFTER_TEXT = b'[{"type":"text","text":', b"}]"
 _SCALARS = frozenset({str, int, float, bool, NoneType})
 
 
@@ -139,18 +139,19 @@ class Output:
     def render(self, value: Any, call: Call) -> Result:
         encoder, has_schema, revision = self._encoder, self.schema is not None, call.revision
         if type(value) is dict and self._returns.takes_any_dict:
-            plain = encoder.plain(value)
+            encoded, is_object = encoder.write(value), self._is_object or not has_schema
         else:
             if not has_schema and isinstance(value, Iterator):
                 value = list(value)  # It may yield blocks.
             if (spelled_out := self._as_tool_result(value)) is not None:
                 return self._spelled_out(spelled_out, revision)
             plain = self._returns.checked(value, has_schema)
+            encoded = encoder.dumps(plain)
             if type(plain) is str and not has_schema:
-                return {"content": _TEXT_BLOCK % encoder.dumps(plain), "isError": b"false"}
-        encoded = encoder.dumps(plain)
-        result = {"content": _TEXT_BLOCK % encoder.as_string(encoded), "isError": b"false"}
-        is_object = self._is_object if has_schema else type(plain) is dict
+                return {"content": _BEFORE_TEXT + encoded + _AFTER_TEXT, "isError": b"false"}
+            is_object = self._is_object if has_schema else type(plain) is dict
+        content = b"".join((_BEFORE_TEXT, encoder.as_string(encoded), _AFTER_TEXT))
+        result = {"content": content, "isError": b"false"}
         if (structured := revision.structured_content(encoded, is_object)) is not None:
             result["structuredContent"] = structured
         return result
