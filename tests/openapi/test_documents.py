@@ -6,6 +6,7 @@ import io
 import json
 import re
 
+import flask
 import jsonschema
 import pytest
 from werkzeug.wrappers import Request
@@ -314,3 +315,50 @@ def test_the_reader_of_published_documents_agrees():
         "/a/{id}": {"parameters": listed, "get": {}, "put": json_body({"properties": {"id": TEXT}})}
     }
     assert recording.check(document(paths, servers=[{"url": "/v1"}])) == ([2, 2, 2], [])
+
+
+def one_of(*names):
+    return [{"properties": {name: NUMBER}} for name in names]
+
+
+@pytest.mark.parametrize(
+    "schema",
+    [
+        {"allOf": [{"oneOf": one_of("a", "b")}, {"oneOf": one_of("c")}]},
+        {"allOf": [{"oneOf": one_of("a", "b")}, {"oneOf": one_of("c", "a")}]},
+        {"oneOf": one_of("a", "b"), "anyOf": one_of("b", "c")},
+        {"properties": {"a": NUMBER}, "if": {}, "then": one_of("b")[0], "else": one_of("c")[0]},
+    ],
+)
+def test_a_composed_body_loses_no_field(schema):
+    assert sorted(fields(one_tool(json_body(schema), Site(), "post"))) == ["a", "b", "c"]
+
+
+def test_only_a_credential_is_kept_from_the_arguments():
+    names = "X-Author", "X-Shipping-Method", "Content-Range", "X-Auth-Token", "X-HTTP-Method"
+    listed = [{"name": each, "in": "header", "required": True, "schema": TEXT} for each in names]
+    assert [*fields(one_tool({"parameters": listed}, Site()))] == list(names[:3])
+
+    server, site = Server("test", "1"), Site()
+    operation = {
+        "operationId": "it",
+        "parameters": [{"name": "f", "in": "query", "schema": OBJECT}],
+    }
+    keys = {"securitySchemes": {"key": {"type": "apiKey", "in": "query", "name": "appid"}}}
+    described = {"openapi": "3.0.3", "paths": {"/x": {"get": operation}}, "components": keys}
+    include_openapi(server, described, "GET /x", app=site)
+    refused = [
+        name
+        for name in ("author", "keyword", "appid", "apiKey", "private_token", "_method")
+        if Client(server).call_tool("it", f={name: "x"}).is_error
+    ]
+    assert refused == ["appid", "apiKey", "private_token", "_method"]
+
+
+def test_a_value_cannot_reach_a_sibling_that_has_a_parameter_too():
+    app = flask.Flask("site")
+    app.add_url_rule("/u/<int:number>", "private", lambda number: {"private": number})
+    app.add_url_rule("/u/<name>", "public", lambda name: {"public": name})
+    client = one_tool({}, app, path="/u/{name}")
+    assert client.call_tool("it", name="ann").structured == {"public": "ann"}
+    assert client.call_tool("it", name="7").is_error

@@ -146,3 +146,30 @@ def any_json(generator, depth=0):
 def test_any_reply_stays_json_within_the_budget(seed):
     result = call(any_json(random.Random(seed)), "get" if seed % 3 else "post")
     assert not result.is_error and first_block(result) == result.structured
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        {"slug": "three", "tags": ["a"], "previous": "two", "next": None},
+        {"number": 7, "total": 30, "secret": "x", "items": [{"sku": "a"}]},
+        {"text": "long", "isbn": "1", "authors": [{"name": "S"}], "page_count": 3},
+    ],
+)
+def test_a_record_that_has_a_list_is_no_page(record):
+    first = next(iter(record))
+    assert call(record).structured == record
+    assert call(record, return_fields=[first]).structured == {first: record[first]}
+
+
+def test_next_is_arguments_only_if_they_lead_on():
+    kinds = {"page": "integer", "limit": "integer", "open": "boolean", "tag": "array"}
+    listed = [{"name": k, "in": "query", "schema": {"type": v}} for k, v in kinds.items()]
+
+    def following(url):
+        client = one_tool({"parameters": listed}, Site({"results": [1], "next": url}))
+        return client.call_tool("it").structured["next"]
+
+    assert following("/x?limit=2&after=2") == "/x?limit=2&after=2"
+    found = following("/x?page=2&tag=a&tag=b&open=True&format=json")
+    assert found == {"page": 2, "tag": ["a", "b"], "open": True}

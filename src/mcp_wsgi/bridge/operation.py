@@ -26,7 +26,7 @@ class Argument:
     key: str
     schema: JSONObject
     is_required: bool = False
-    # How it is written as text: OpenAPI's names, and `json`. See `styles.py`.
+    # How it is written as text: OpenAPI's names, `json` and `dotted`. See `styles.py`.
     style: str = "form"
     explode: bool = True
     # For bytes, which the assistant gives as base64: their media type.
@@ -49,6 +49,8 @@ class Inputs:
     is_open: bool = False
     accept: str = f"{JSON}, */*;q=0.8"
     fixed_query: Mapping[str, str] = field(default_factory=dict)
+    # The query parameters, in lower case, that say who calls or what is done.
+    credentials: frozenset[str] = frozenset({"_method"})
     # Whatever the source's own door needs to know, such as the view.
     target: Any = None
 

@@ -17,9 +17,13 @@ from .doors.wsgi import Door, Environ
 _KEY = "mcp-wsgi/origin"
 # A header's name, with hyphens or as WSGI spells it.
 CREDENTIAL = re.compile(
-    "auth|token|api.?key|access.?key|secret|cookie|session|passw|signature|jwt|assertion|"
-    "credential|csrf|xsrf|cert",
+    "auth(?!or(?!i[sz]))|token|api.?key|access.?key|secret|cookie|session|passw|signature|jwt|"
+    "assertion|credential|csrf|xsrf|cert",
     re.IGNORECASE,
+)
+_STEERS = re.compile(
+    "CONTENT_(TYPE|LENGTH|ENCODING)$|^HTTP_(ACCEPT|HOST|X_REAL_IP|(X_)?(HTTP_)?METHOD)$|"
+    "METHOD_OVERRIDE|FORWARDED|ORIGINAL_UR|REWRITE|REMOTE_|_USER(NAME)?$|SUDO"
 )
 _PLACE = re.compile(
     r"SERVER_(NAME|PORT)|SCRIPT_NAME|REMOTE_ADDR|wsgi\.url_scheme|HTTP_(HOST|FORWARDED|X_REAL_IP|"
@@ -30,11 +34,7 @@ _PLACE = re.compile(
 def is_reserved(header: str) -> bool:
     """Whether no argument may set this header, as it says who calls or where the request goes."""
     key = environ_key(header)
-    is_ours = key.startswith(("HTTP_CONTENT_", "CONTENT_")) or key == "HTTP_ACCEPT"
-    redirects = re.search("FORWARDED|METHOD|ORIGINAL_UR|REWRITE|REMOTE_|_USER(NAME)?$|SUDO", key)
-    return bool(
-        is_ours or redirects or CREDENTIAL.search(key) or key in ("HTTP_HOST", "HTTP_X_REAL_IP")
-    )
+    return bool(_STEERS.search(key) or CREDENTIAL.search(key))
 
 
 def of(call: Call, door: Door) -> Environ:

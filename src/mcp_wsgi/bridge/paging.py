@@ -11,6 +11,9 @@ from .request import Request
 from .signature import Signature
 
 _NEXT_LINK = re.compile(r"""<([^>]*)>[^<]*?rel=["']?(?:[\w ]+ )?next\b""")
+_POSITION = re.compile(
+    r"(?i)^p$|(?<!per_)page(?!.?size)|offset|cursor|after|before|start|skip|since"
+)
 _HEADER = re.compile(r"total|pagina|\bpages?\b|\bnext\b|cursor|content-range|result-count|more")
 
 
@@ -29,7 +32,7 @@ class Pages:
 
     @property
     def skipped(self) -> int:
-        return int(self.arguments.get("skip_rows", 0))
+        return int(self.arguments.get("skip_rows", 0)) if self.can_go_on else 0
 
     @property
     def can_go_on(self) -> bool:
@@ -65,7 +68,8 @@ class Pages:
             self.following, self.is_in_the_body = found, True
         if found is None and (data.get("next") is not None or "next" not in data):
             return data
-        return {name: value for name, value in data.items() if name not in ("next", "previous")}
+        is_link = data.get("previous") is None or re.search("[/?]", str(data["previous"]))
+        return {k: v for k, v in data.items() if k != "next" and (k != "previous" or not is_link)}
 
     def _arguments_for(self, hint: Any) -> JSONObject | None:
         """`hint` is a URL, or the number of a page."""
@@ -75,21 +79,28 @@ class Pages:
         with contextlib.suppress(ValueError):
             query = f"page={hint}" if hint.isdigit() else urlsplit(hint).query
         names = {a.key: name for name, a in self.signature.by_name.items() if a.place == "query"}
-        changed = [pair for pair in parse_qsl(query) if pair not in self.request.query]
-        found = {names[k]: self._value(names[k], text) for k, text in changed if k in names}
-        if not found:
+        given = parse_qsl(query)
+        changed = dict.fromkeys(key for key, text in given if (key, text) not in self.request.query)
+        known = [key for key in changed if key in names]
+        # If what moves on to the next page is no argument, the rest would repeat this page.
+        if not known or (len(known) < len(changed) and not any(map(_POSITION.search, known))):
             return None
+        found = {names[k]: self._value(names[k], [t for e, t in given if e == k]) for k in known}
         return self.arguments | found | ({"skip_rows": 0} if self.skipped else {})
 
-    def _value(self, name: str, text: str) -> Any:
-        if self.signature.published["properties"][name].get("type") in (
-            "integer",
-            "number",
-            "boolean",
-        ):
-            with contextlib.suppress(ProtocolError):
-                return decode(to_bytes(text))
-        return text
+    def _value(self, name: str, texts: list[str]) -> Any:
+        schema = self.signature.published["properties"][name]
+        if schema.get("type") != "array":
+            return _typed(texts[-1], schema)
+        items = texts if self.signature.by_name[name].explode else texts[-1].split(",")
+        return [_typed(each, schema.get("items", {})) for each in items]
 
     def in_words(self, arguments: JSONObject) -> str:
         return f"For more, call {self.tool} with {encode(arguments).decode()}."
+
+
+def _typed(text: str, schema: JSONObject) -> Any:
+    if schema.get("type") in ("integer", "number", "boolean"):
+        with contextlib.suppress(ProtocolError):
+            return decode(to_bytes(text.lower()))
+    return text

@@ -8,8 +8,11 @@ from urllib.parse import quote, urlencode
 from ..protocol import JSONObject, encode, to_bytes
 from ..signatures import Invalid
 from . import styles
+from .names import snake_case
 from .operation import FORM, JSON, MULTIPART, PARAMETER, Argument, Inputs, Operation
 from .signature import Signature
+
+_CREDENTIAL = re.compile(r"(token|(^|_|api)key|secret|auth|authorization|sudo)($|_)")
 
 # Each with the name of its argument.
 Given = list[tuple[str, Argument, Any]]
@@ -20,6 +23,7 @@ class Request(NamedTuple):
 
     operation: Operation
     inputs: Inputs
+    template: str
     path: str
     in_path: dict[str, str]
     query: list[tuple[str, str]]
@@ -36,7 +40,8 @@ def request_for(operation: Operation, signature: Signature, arguments: JSONObjec
             argument = signature.by_name[name]
             given[argument.place].append((name, argument, value))
         elif name not in signature.enforced["properties"]:
-            given["field"].append((name, Argument("field", name, {}), value))
+            style = next((a.style for a in inputs.arguments if a.place == "body"), "form")
+            given["field"].append((name, Argument("field", name, {}, style=style), value))
     sent = {argument.key for _, argument, _ in given["field"]}
     given["field"] += [
         (k, a, arguments[k])
@@ -46,21 +51,21 @@ def request_for(operation: Operation, signature: Signature, arguments: JSONObjec
     query = [*inputs.fixed_query.items()]
     query += [pair for each in given["query"] for pair in styles.pairs(*each)]
     for name, argument, value in given["query"]:
-        _check_members(name, argument, value)
+        _check_members(name, argument, value, inputs)
     headers = {each[1].key: _header(*each) for each in given["header"]}
-    path, in_path = _path(inputs.paths, given["path"])
-    return Request(operation, inputs, path, in_path, query, headers, *_body(inputs, given))
+    place = _path(inputs.paths, given["path"])
+    return Request(operation, inputs, *place, query, headers, *_body(inputs, given))
 
 
 def query_string(pairs: list[tuple[str, str]]) -> str:
     return urlencode(pairs, quote_via=quote, errors="backslashreplace") if pairs else ""
 
 
-def _check_members(name: str, argument: Argument, value: Any) -> None:
+def _check_members(name: str, argument: Argument, value: Any, inputs: Inputs) -> None:
     """The members of an exploded object become parameters, and one might be a credential."""
     if type(value) is dict and argument.style == "form" and argument.explode:
         for member in value.keys() - argument.schema.get("properties", {}).keys():
-            if re.search("token|key|secret|auth|sudo|_method", member, re.IGNORECASE):
+            if member.lower() in inputs.credentials or _CREDENTIAL.search(snake_case(member)):
                 raise Invalid([((name, member), "the API might take this for a credential")])
 
 
@@ -71,13 +76,13 @@ def _header(name: str, argument: Argument, value: Any) -> str:
     return text
 
 
-def _path(spellings: list[str], given: Given) -> tuple[str, dict[str, str]]:
+def _path(spellings: list[str], given: Given) -> tuple[str, str, dict[str, str]]:
     texts = {each[1].key: (each[0], styles.single(*each)) for each in given}
     for spelling in spellings:
         keys = PARAMETER.findall(spelling)
         if set(keys) == texts.keys():
             path = PARAMETER.sub(lambda found: texts[found[1]][1], spelling)
-            return path, dict(texts[key] for key in keys)
+            return spelling, path, dict(texts[key] for key in keys)
     raise Invalid(((name,), "no path of the API has just these") for name, _, _ in given)
 
 

@@ -5,9 +5,11 @@ from typing import Any
 
 from ..protocol import JSONObject, clip
 
-_ROWS = ("results", "items", "data", "rows", "records", "objects", "values", "result", "entries")
+_ONLY_OF_PAGES = ("results", "data", "rows", "records", "objects", "result")
+_ROWS = ("results", "items", *_ONLY_OF_PAGES[1:], "values", "entries")
 _ABOUT_PAGES = re.compile(
-    r"next|prev|count$|total|^page|pagina|cursor|offset|has_?more|^links$|^meta$|startAt|isLast",
+    r"next|prev|count$|total|^page|pagina|cursor|offset|has_?more|^links$|^meta$|startAt|isLast|"
+    r"limit|size$|per_?page|^max",
     re.IGNORECASE,
 )
 
@@ -22,7 +24,11 @@ def page_key(data: Any) -> str | None:
     lists = [key for key, value in data.items() if type(value) is list]
     key = next((each for each in _ROWS if each in lists), lists[0] if len(lists) == 1 else None)
     others = [each for each in data if each != key]
-    return key if not others or any(map(_ABOUT_PAGES.search, others)) else None
+    signs = sum(bool(_ABOUT_PAGES.search(each)) for each in others)
+    if not others or (signs and key in _ONLY_OF_PAGES):
+        return key
+    is_a_record = data.keys() & {"slug", "name", "title", "number"}
+    return key if 2 * signs >= len(others) and not is_a_record else None
 
 
 def with_fields(data: Any, key: str | None, names: list[str]) -> tuple[Any, list[str]]:
@@ -43,6 +49,8 @@ def with_fields(data: Any, key: str | None, names: list[str]) -> tuple[Any, list
         _add(wanted, steps)
         if objects and not _has(objects, steps):
             missing.append(name)
+    if key is not None and not wanted:  # Nothing of the rows was asked for.
+        return data | {key: []}, [f"return_fields names nothing of {key}, so that is left empty."]
     kept = _kept(rows, wanted)
     note = f"The reply has no {clip(', '.join(missing), 200)}."
     note += f" It has: {clip(', '.join(members), 600)}."

@@ -6,14 +6,16 @@ gets it, since only one of them may have the `confirm` or the `scopes`.
 """
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from difflib import get_close_matches
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 from ..protocol import ConfigurationError
 from . import names
-from .operation import PARAMETER, Operation
+from .operation import PARAMETER, Inputs, Operation
 
 _PATTERN = re.compile(r"\s*(GET|POST|PUT|PATCH|DELETE|\*)\s+(/[^*]*|(?=\*))(\*?)\s*", re.IGNORECASE)
 
@@ -97,7 +99,29 @@ class Selection:
         return {op: is_named for op, is_named in self._matched.items() if op not in shared}
 
     def named(self) -> list[tuple[Operation, str, bool]]:
-        return [(each, self.api.names[each], is_named) for each, is_named in self.chosen().items()]
+        chosen = self.chosen().items()
+        return [(self._as_matched(op), self.api.names[op], is_named) for op, is_named in chosen]
+
+    def _as_matched(self, operation: Operation) -> Operation:
+        """One route may serve `/notes/` and `/notes/{id}/`. Only what was matched is exposed."""
+        kept = [
+            any(pattern.matches(operation.method, [shape]) for pattern in self._patterns)
+            for shape in self.api.shapes[operation]
+        ]
+        if all(kept):
+            return operation
+
+        def read(options: Mapping[str, Any]) -> Inputs:
+            inputs = operation.read(options)
+            inputs.paths = list(compress(inputs.paths, kept))
+            keys = [PARAMETER.findall(each) for each in inputs.paths]
+            for argument in [each for each in inputs.arguments if each.place == "path"]:
+                argument.is_required = all(argument.key in each for each in keys)
+                if not any(argument.key in each for each in keys):
+                    inputs.arguments.remove(argument)
+            return inputs
+
+        return replace(operation, paths=list(compress(operation.paths, kept)), read=read)
 
     def _shared(self) -> set[Operation]:
         others = [each._matched for each in self.api.selections if each is not self]

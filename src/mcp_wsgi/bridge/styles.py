@@ -10,6 +10,7 @@ from ..protocol import encode, to_bytes
 from ..signatures import Invalid
 from .operation import JSON, Argument
 
+_NOTHING_TO_SEND = "this API takes a form, which cannot hold an empty list or object"
 _SEPARATORS = {"spaceDelimited": " ", "pipeDelimited": "|", "tabDelimited": "\t"}
 
 
@@ -21,6 +22,8 @@ def _joined(name: str, parts: list[Any], separator: str) -> str:
     texts = list(map(text_of, parts))
     if any(separator in each for each in texts):
         raise Invalid([((name,), f"the API splits it at {separator!r}, so no item may hold that")])
+    if texts == [""]:
+        raise Invalid([((name,), "the API would take one empty item for no list at all")])
     return separator.join(texts)
 
 
@@ -52,8 +55,12 @@ def pairs(name: str, argument: Argument, value: Any) -> Iterator[tuple[str, str]
         yield from _deep(key, value)
     elif type(value) not in (list, dict):
         yield key, text_of(value)
+    elif style == "dotted":
+        yield from _dotted(name, key, value)
     elif not argument.explode:
         yield key, _joined(name, _flat(value), _SEPARATORS.get(style, ","))
+    elif not value and argument.place != "query":
+        raise Invalid([((name,), _NOTHING_TO_SEND)])
     else:
         members = value.items() if type(value) is dict else [(key, value)]
         for member, inner in members:
@@ -67,6 +74,21 @@ def _deep(key: str, value: Any) -> Iterator[tuple[str, str]]:
         return
     for member, inner in value.items() if type(value) is dict else enumerate(value):
         yield from _deep(f"{key}[{member}]", inner)
+
+
+def _dotted(name: str, key: str, value: Any) -> Iterator[tuple[str, str]]:
+    """`address.city=Oslo` and `lines[0]price=5`, which REST framework reads."""
+    if type(value) not in (list, dict):
+        yield key, text_of(value)
+    elif not value:
+        raise Invalid([((name,), _NOTHING_TO_SEND)])
+    elif type(value) is dict:
+        for member, inner in value.items():
+            yield from _dotted(name, key + member if key[-1] == "]" else f"{key}.{member}", inner)
+    else:
+        is_nested = any(type(each) in (list, dict) for each in value)
+        for place, inner in enumerate(value):
+            yield from _dotted(name, f"{key}[{place}]" if is_nested else key, inner)
 
 
 def file_bytes(name: str, text: Any) -> bytes:

@@ -33,6 +33,7 @@ def inputs_of(
     inputs = Inputs(
         [document.base_path(operation, item) + path], fixed_query=dict(parse_qsl(query))
     )
+    inputs.credentials |= {name for place, name in document.credentials() if place == "query"}
     listed = [*(item.get("parameters") or ()), *(operation.get("parameters") or ())]
     parameters = {(p.get("in"), str(p.get("name"))): p for p in map(document.followed, listed)}
     for name in dict.fromkeys(PARAMETER.findall(path)):

@@ -80,6 +80,9 @@ class _Reader:
             schema = _both(schema, self.read(part, depth, trail)) | about
         for branches in filter(None, (given.get("oneOf"), given.get("anyOf"))):
             schema = _both(either(*(self.read(each, depth, trail) for each in branches)), schema)
+        dependent = given.get("dependentSchemas") or {}
+        for part in filter(None, (given.get("then"), given.get("else"), *dependent.values())):
+            schema = _both(_as_optional(self.read(part, depth, trail)), schema)
         types = given.get("type")
         is_nullable = given.get("nullable") is True or given.get("x-nullable") is True
         if is_nullable or (isinstance(types, list | tuple) and "null" in types):
@@ -131,7 +134,9 @@ class _Reader:
         if isinstance(given.get("required"), list | tuple) and given["required"]:
             schema["required"] = list(map(key_of, given["required"]))
         others = given.get("additionalProperties")
-        if others is not None and not given.get("patternProperties"):
+        if given.get("patternProperties"):
+            schema["additionalProperties"] = True
+        elif others is not None:
             schema["additionalProperties"] = others is not False and (
                 self.read(others, depth, trail) or True
             )
@@ -179,6 +184,12 @@ def _values(given: Mapping[str, Any], types: list[str]) -> list[Any]:
     return [each for each in values if each is None or not types or type(each) in fitting]
 
 
+def _as_optional(schema: JSONObject) -> JSONObject:
+    """The members that a schema names, as ones that may be given."""
+    found = fields_of(schema)
+    return {"properties": found.properties} if found else {}
+
+
 def _both(first: JSONObject, second: JSONObject) -> JSONObject:
     """One schema for the values that fit two. Where they differ, the second holds."""
     if not first or not second:
@@ -187,6 +198,8 @@ def _both(first: JSONObject, second: JSONObject) -> JSONObject:
         first, second = second, first | {k: second[k] for k in ("description",) if k in second}
     outer = {k: v for k, v in (first | second).items() if k in ("description", "default")}
     inner = {k: v for k, v in second.items() if k not in (*outer, "anyOf")}
+    if "anyOf" in second:  # Two choices would multiply, so only the second's members are kept.
+        inner = _both(_as_optional(second), inner)
     if "anyOf" in first:  # The other's rules go into each branch, so that each can be read alone.
         wanted = PYTHON_TYPES.get(inner.get("type", ""))
         fitting = [

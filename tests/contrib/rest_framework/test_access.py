@@ -211,7 +211,7 @@ def test_a_task_does_not_run_after_its_token_was_revoked(server, endpoint, ann):
     PersonalToken.objects.all().delete()
     server.run_task(task["taskId"])
     assert "can no longer be checked" in str(
-        Client(endpoint, token=issue()).request("tasks/get", task)
+        Client(endpoint, token=issue(), tasks=True).request("tasks/get", task)
     )
 
 
@@ -230,7 +230,7 @@ def test_the_log_survives_a_rollback_holds_no_argument_and_forgets(
     told = client.call_tool("fail", word="hidden").text
     client.read_resource("notes://of/hidden")
     with pytest.raises(ProtocolError):
-        client.call_tool("a\0\ud800" * 200)
+        client.call_tool("a\0" * 200)
     unknown, read, crash = Call.objects.all()
     assert (unknown.outcome, read.name, crash.outcome) == (
         "unknown",

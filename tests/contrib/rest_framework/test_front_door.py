@@ -289,3 +289,15 @@ def test_django_ninja(urls, ann, is_given):
     assert told.structured == ["ann", "a b", "t", None, True]
     assert "cannot have that name" in client.call_tool("file", name="all", text="t").text
     assert Client(server).call_tool("file", name="a", text="t").is_error
+
+
+def test_a_view_behind_a_plain_one_keeps_its_own_authentication(server, urls, ann):
+    class ForBrowsers(APIView):
+        authentication_classes, permission_classes = BY_SESSION, [permissions.IsAuthenticated]
+
+        def post(self, request):
+            return Response("done")
+
+    urls(path("x/", lambda request: ForBrowsers.as_view()(request)))
+    include_openapi(server, {"openapi": "3.0.0", "paths": {"/x/": {"post": {}}}}, "POST /x/")
+    assert Client(server, identity_for(ann)).call_tool("post_x").is_error

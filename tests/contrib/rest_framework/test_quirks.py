@@ -1,6 +1,7 @@
 """What real REST APIs do. Each view here shows one habit, and its tool must do as REST does."""
 
 import base64
+import inspect
 import json
 import re
 import uuid
@@ -10,8 +11,13 @@ import pytest
 from django import forms
 from django.http import HttpResponse
 from django.urls import include, path, re_path
-from django_filters.widgets import CSVWidget
-from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_view
+from django_filters.widgets import CSVWidget, QueryArrayWidget
+from drf_spectacular.utils import (
+    OpenApiParameter,
+    PolymorphicProxySerializer,
+    extend_schema,
+    extend_schema_view,
+)
 from oauth2_provider.models import RefreshToken
 from rest_framework import generics, pagination, parsers, renderers, routers, versioning, viewsets
 from rest_framework import serializers as s
@@ -454,3 +460,163 @@ def test_an_upload_is_skipped_under_a_wildcard_and_refused_by_name(server, urls,
     with pytest.raises(ConfigurationError, match="is a file"):
         other.describe_tools()
     assert [each["name"] for each in Client(other).list_tools()] == ["books_list"]
+
+
+@api_view(["DELETE"])
+def delete_notes(request, key=None):
+    return Response(key or "everything")
+
+
+@pytest.mark.parametrize(
+    "routes",
+    [[r"^n/all/$", r"^n/(?P<key>\w+)/$"], [r"^n/(?:all|(?P<key>\w+))/$"]],
+    ids=["two routes", "one route"],
+)
+def test_a_key_cannot_reach_another_path_of_the_same_view(server, urls, routes):
+    urls(*(re_path(each, delete_notes) for each in routes))
+    include_api(server, "DELETE /n/{key}/", name="it")
+    client = Client(server)
+    assert client.call_tool("it", key="a").text == "a"
+    assert client.call_tool("it", key="all").is_error and client.call_tool("it").is_error
+
+
+def test_a_key_cannot_reach_the_format_twin(server, urls):
+    class Files(viewsets.ViewSet):
+        def destroy(self, request, pk, format=None):
+            return Response(pk)
+
+    router = routers.DefaultRouter()
+    router.register("files", Files, "file")
+    urls(*router.urls)
+    include_viewset(server, Files, actions=["destroy"])
+    assert Client(server).call_tool("files_destroy", id="report").text == "report"
+    assert Client(server).call_tool("files_destroy", id="report.json").is_error
+
+
+def test_only_the_spelling_that_a_pattern_matches_is_requested(server, urls):
+    urls(re_path("^(?:staff|public)/$", api_view()(lambda request: Response(request.path))))
+    include_api(server, "GET /public/*", name="it")
+    assert Client(server).call_tool("it").text == "/public/"
+
+
+def test_a_guard_that_is_an_object_is_in_force(server, urls, db):
+    class Nobody:
+        def __init__(self, view):
+            self.view = view
+
+        def __call__(self, request):
+            return HttpResponse(status=403)
+
+    urls(path("queues/", Nobody(QueueViewSet.as_view({"get": "list"}))))
+    include_viewset(server, QueueViewSet, name="it", actions=["list"])
+    assert "403" in Client(server).call_tool("it_list").text
+
+
+class Address(s.Serializer):
+    name = s.CharField()
+
+
+@pytest.mark.parametrize("parser", [parsers.FormParser, parsers.MultiPartParser])
+def test_a_form_carries_nested_values(tool, parser):
+    view = echoing(
+        name=s.CharField(),
+        address=Address(),
+        others=Address(many=True),
+        free=s.JSONField(),
+        tags=s.ListField(child=s.CharField()),
+    )
+    view.parser_classes = [parser]
+    given = {"name": "Ann", "address": {"name": "Home"}, "others": [{"name": "a"}, {"name": "b"}]}
+    call = tool(view, "POST")
+    for free in {"a": [1]}, "plain words":
+        whole = given | {"free": free, "tags": ["x", "y"]}
+        assert call(**whole).structured == whole
+    assert "tags: this API takes a form" in call(**given, free=1, tags=[]).text
+
+
+def test_a_query_carries_nested_values(tool):
+    class Window(s.Serializer):
+        where, address = s.DictField(), Address()
+
+    @api_view()
+    def view(req):
+        given = Window(data=req.query_params)
+        given.is_valid(raise_exception=True)
+        return Response(given.validated_data)
+
+    given = {"where": {"state": "in"}, "address": {"name": "Home"}}
+    assert tool(view)(**given).structured == given
+
+
+class Paying(viewsets.GenericViewSet):
+    serializer_class = Titles
+
+    def tests_another_method(self, request, order=None):
+        if order.method != "card":
+            return None
+        return Address(data=request.data)
+
+    def imports(self, request):
+        from .test_quirks import Address as Given
+
+        return Given(data=request.data)
+
+    def renames(self, request):
+        kind = Address
+        return kind(data=request.data)
+
+    def calls_it_req(self, req):
+        return req.data["name"]
+
+    @extend_schema(request={"application/json": Address})
+    def by_media_type(self, request): ...
+
+    @extend_schema(request=PolymorphicProxySerializer("Any", [Address], None))
+    def of_several_kinds(self, request): ...
+
+    def takes_any_body(self, request):
+        return request.data.getlist("name") if hasattr(request.data, "getlist") else None
+
+
+@pytest.mark.parametrize("name", [k for k, v in vars(Paying).items() if inspect.isfunction(v)])
+def test_the_body_is_found_however_it_is_read(tool, name):
+    assert [*tool(Paying.as_view({"post": name}), "POST").fields] == ["name", "return_fields"]
+
+
+def test_a_view_that_needs_a_file_is_refused(server, urls):
+    @api_view(["POST"])
+    def upload(request):
+        return Response([request.data["title"], request.FILES["file"].name])
+
+    urls(path("x/", upload))
+    include_api(server, "POST /x/")
+    with pytest.raises(ConfigurationError, match="takes a file"):
+        server.describe_tools()
+
+
+def test_a_parents_key_does_not_get_the_childs_type(tool):
+    key = uuid.UUID(int=1)
+    assert tool(Books, route="shelves/<uuid:pk>/books/")(id=str(key)).structured == []
+
+
+def test_the_version_is_one_that_the_route_takes(tool):
+    class Versions(versioning.URLPathVersioning):
+        default_version, allowed_versions = "v1", ["v1", "v2"]
+
+    class View(APIView):
+        versioning_class = Versions
+
+        def get(self, request, version):
+            return Response(request.version)
+
+    assert tool(View, route="^(?P<version>v2)/$")().text == "v2"
+
+
+def test_a_list_in_a_filter_is_never_lost(tool, books):
+    class Repeats(django_filters.FilterSet):
+        titles = django_filters.BaseInFilter("title", widget=QueryArrayWidget)
+        title__in = django_filters.BaseInFilter("title")
+
+    call = tool(type("B", (Books,), {"filterset_class": Repeats}))
+    assert call(titles=["Salt", "Fat"]).structured == [{"title": "Salt"}, {"title": "Fat"}]
+    assert "title__in" in call(title__in=[""]).text

@@ -38,6 +38,12 @@ def in_the_usual_language() -> AbstractContextManager[Any]:
     return entered
 
 
+def captured_in(match: Any) -> dict[str, Any]:
+    """A parameter that has no name is called `arg1`, `arg2` and so on."""
+    unnamed = {f"arg{n}": each for n, each in enumerate(match.args, 1) if each is not None}
+    return unnamed | {k: v for k, v in match.kwargs.items() if k not in match.extra_kwargs}
+
+
 class DjangoDoor(Door):
     """`app` is a `WSGIHandler`."""
 
@@ -71,10 +77,8 @@ class DjangoDoor(Door):
         except urls.Resolver404:
             return None
 
-    def captured(self, environ: Environ) -> list[Any] | None:
-        if (found := self.resolve(environ)) is None:
-            return None
-        return [*found.args, *(v for k, v in found.kwargs.items() if k not in found.extra_kwargs)]
+    def captured(self, environ: Environ) -> dict[str, Any] | None:
+        return None if (found := self.resolve(environ)) is None else captured_in(found)
 
     def secret(self) -> bytes:
         return to_bytes(str(conf.settings.SECRET_KEY))

@@ -36,9 +36,9 @@ class FlaskDoor(Door):
         hosts = [self.app.config.get("SERVER_NAME"), *(self.app.config.get("TRUSTED_HOSTS") or ())]
         return at_host(next(filter(None, hosts), "localhost").lstrip("."))
 
-    def captured(self, environ: Environ) -> list[Any] | None:
+    def captured(self, environ: Environ) -> dict[str, Any] | None:
         try:
-            return list(self.app.url_map.bind_to_environ(environ).match()[1].values())
+            return dict(self.app.url_map.bind_to_environ(environ).match()[1])
         except exceptions.HTTPException:
             return None
 

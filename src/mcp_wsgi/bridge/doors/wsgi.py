@@ -7,6 +7,7 @@ import re
 import sys
 from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager, nullcontext
+from itertools import product
 from typing import Any, NamedTuple
 from uuid import UUID
 
@@ -15,6 +16,7 @@ from ...auth.authenticator import environ_key
 from ...engine import Settings
 from ...protocol import NotFound, to_bytes
 from ...signatures import Invalid
+from ..operation import PARAMETER
 from ..request import Request, query_string
 
 Environ = dict[str, Any]
@@ -30,6 +32,7 @@ _NOT_PASSED = re.compile(
     r"X_HTTP_METHOD|X_METHOD_OVERRIDE|X_ORIGINAL_UR|X_REWRITE_URL)|CONTENT_|CSRF_|REMOTE_USER|"
     r"RAW_URI|REQUEST_URI|SCRIPT_UR|REDIRECT_|PATH_TRANSLATED|wsgi\.(input|file_wrapper)|mcp_wsgi\."
 )
+_PROBES = ("a-word", "7", str(UUID(int=7)))
 _PROCESS_KEY = os.urandom(32)
 
 
@@ -118,11 +121,34 @@ class Door:
                 raise Invalid([((name,), "a path cannot hold a value that has a /")])
         if request.in_path:
             captured = self.captured(environ)
-            is_lost = captured is not None and not _all_arrive(request.in_path.values(), captured)
+            is_lost = captured is not None and (
+                not _all_arrive(request.in_path.values(), list(captured.values()))
+                or self._is_a_siblings(request, environ, captured)
+            )
             if is_lost or request.operation.is_anothers(request.path):
                 raise another_route(request)
 
-    def captured(self, environ: Environ) -> list[Any] | None:
+    def _is_a_siblings(self, request: Request, environ: Environ, captured: Iterable[str]) -> bool:
+        """With `/u/<int:id>` before `/u/<name>`, the name `7` would run the other view.
+
+        A document need not call its parameters what the router does. But if some other value leads
+        to a route that does, then that is the document's route, and this one is not.
+        """
+        ours = _names(PARAMETER.findall(request.template))
+        if _names(captured) == ours:
+            return False
+        texts = list(request.in_path.values())
+        for place, probe in product(range(len(texts)), _PROBES):
+            tried = [*texts[:place], probe, *texts[place + 1 :]]
+            path = PARAMETER.sub("{}", request.template).format(*tried)
+            # As the real path may have, it loses the script's prefix.
+            path = to_bytes(path).decode("latin-1")
+            start = len(to_bytes(request.path)) - len(environ["PATH_INFO"])
+            if _names(self.captured(environ | {"PATH_INFO": path[start:]}) or ()) == ours:
+                return True
+        return False
+
+    def captured(self, environ: Environ) -> dict[str, Any] | None:
         """What the application's router takes from this path, if that can be known."""
         return None
 
@@ -177,6 +203,10 @@ def at_host(host: str, scheme: str = "https") -> Environ:
 def another_route(request: Request) -> NotFound:
     names = " and ".join(request.in_path) or "path"
     return NotFound(f"Nothing was found: this operation's address cannot have that {names}.")
+
+
+def _names(parameters: Iterable[str]) -> set[str]:
+    return {re.sub("pk$", "id", each) for each in parameters}  # Generators rename Django's `pk`.
 
 
 def _all_arrive(texts: Iterable[str], captured: list[Any]) -> bool:

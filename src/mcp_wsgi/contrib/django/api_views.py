@@ -9,6 +9,7 @@ acts only on a request whose environ has our key, which no HTTP header can set.
 """
 
 import functools
+import inspect
 import sys
 from collections.abc import Sequence
 from typing import Any
@@ -34,12 +35,15 @@ def api_view_in(view: Any, depth: int = 4) -> Any:
         return view
     if not depth or not callable(view) or isinstance(view, type):
         return None
-    # A decorator that does not use `functools.wraps` shows the view only in its closure.
+    # A decorator that does not use `functools.wraps` keeps the view in its closure or its instance.
     inner = (
         [getattr(view, "func", None), *getattr(view, "args", ())]
         if isinstance(view, functools.partial)
         else []
     )
+    holder = getattr(view, "__self__", view)
+    if not inspect.isfunction(holder):
+        inner += getattr(holder, "__dict__", {}).values()
     for cell in getattr(view, "__closure__", None) or ():
         try:
             inner.append(cell.cell_contents)
@@ -61,11 +65,11 @@ def introduce(
     environ: dict[str, Any], callback: Any, is_live: bool, is_from_document: bool
 ) -> None:
     """Prepare the request for this view. `is_live` says that it has the client's own headers."""
-    if (view := api_view_in(callback)) is None:
-        return
     _wrap_initialize_request()
     caller: Identity | None = environ[_IDENTITY]
-    kinds = view.initkwargs.get("authentication_classes", view.cls.authentication_classes)
+    kinds: Any = ()  # A plain view may still hand the request over to one of REST framework's.
+    if (view := api_view_in(callback)) is not None:
+        kinds = view.initkwargs.get("authentication_classes", view.cls.authentication_classes)
     admitting = _admitting_class(caller)
     scheme, _, token = environ.get("HTTP_AUTHORIZATION", "").strip().partition(" ")
     is_listed = isinstance(kinds, Sequence) and admitting in kinds

@@ -1,6 +1,6 @@
 """The door to this Django site, for tools that are made from its API.
 
-It adds two things to the bridge's own: a path must lead to the very view that the tool stands for,
+It adds two things to the bridge's own: a path must lead to the very route that the tool stands for,
 and a REST framework view is told who is calling.
 """
 
@@ -13,10 +13,12 @@ from django.core.handlers.wsgi import WSGIHandler
 from django.core.signals import setting_changed
 
 from ... import Identity
-from ...bridge.doors.django import URLCONF, DjangoDoor
+from ...bridge.doors.django import URLCONF, DjangoDoor, captured_in
 from ...bridge.doors.wsgi import IDENTITY, Environ, another_route
+from ...bridge.operation import PARAMETER
 from ...bridge.request import Request
 from . import credentials, requests
+from .routes import Route
 
 TRUSTED = "mcp_wsgi.trust_caller"
 
@@ -24,8 +26,17 @@ TRUSTED = "mcp_wsgi.trust_caller"
 class Destination(NamedTuple):
     """The `target` of an operation from the URLconf. `urlconf` is for a view that has no route."""
 
-    view: Any
+    route: Route
+    # Those that some spelling of the route's path has.
+    parameters: frozenset[str]
     urlconf: Any = None
+
+    def is_reached(self, match: Any, template: str) -> bool:
+        """The same view is not enough. At `/notes/all/` or `/notes/a.json` it does other things."""
+        if match is None or match.tried[-1] != [*self.route.includers, self.route.pattern]:
+            return False
+        expected = set(PARAMETER.findall(template)) - match.extra_kwargs.keys()
+        return bool(self.parameters & captured_in(match).keys() == expected)
 
 
 class SiteDoor(DjangoDoor):
@@ -48,7 +59,7 @@ class SiteDoor(DjangoDoor):
         environ = super().prepare(request, origin, caller, options)
         environ[TRUSTED] = bool(options.get("trust_caller"))
         found = self.resolve(environ)
-        if target is not None and (found is None or found.func is not target.view):
+        if target is not None and not target.is_reached(found, request.template):
             raise another_route(request)
         if found is not None and "rest_framework.views" in sys.modules:
             from . import api_views

@@ -1,10 +1,12 @@
 """An action's arguments, and where each goes: into the URL, the query string or the body."""
 
+from collections import ChainMap
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 from rest_framework import versioning
-from rest_framework.serializers import BaseSerializer, ListSerializer, Serializer
+from rest_framework.serializers import BaseSerializer, JSONField, ListSerializer, Serializer
 from rest_framework.settings import api_settings
 
 from ... import ConfigurationError
@@ -49,10 +51,16 @@ class _Reader:
         self._action, self._options, self._route = action, options, action.route
         self._view, self._reading = samples.sample_view(action), Reading(action)
         self._told = spectacular.told_of(action, self._view)
-        self.inputs = Inputs(list(action.paths), target=Destination(action.route.pattern.callback))
+        self.inputs = Inputs(list(action.paths))
         self._set_version()
+        parameters = frozenset(PARAMETER.findall("".join(self.inputs.paths)))
+        self.inputs.target = Destination(action.route, parameters)
+        self._json_fields: set[str] = set()
         found = [*self._in_path(), *self._in_query(), *self._in_body()]
         self.inputs.arguments = list({(each.place, each.key): each for each in found}.values())
+        for each in self.inputs.arguments:
+            if each.place in ("field", "body"):  # This matters only if the body is a form.
+                each.style = "json" if each.key in self._json_fields else "dotted"
 
     def _set_version(self) -> None:
         scheme, version, inputs = (
@@ -82,7 +90,9 @@ class _Reader:
         keys = [PARAMETER.findall(each) for each in self.inputs.paths]
         for key in dict.fromkeys(name for each in keys for name in each):
             schema, name = _BY_CONVERTER.get(converters.get(key, ""), fields.KEY), key
-            if key == lookup:
+            # A list of a shelf's books has a `pk` too, and that is the shelf's.
+            is_for_one = self._action.settings.get("detail") or "get_object" in self._reading.uses
+            if key == lookup and is_for_one:
                 name, known = field, fields.key_of(samples.queryset(self._action, view), field)
                 # The site's own `get_object` may also take such words as `me`.
                 is_stock = package_of(getattr(view, "get_object", None)) == "rest_framework"
@@ -108,7 +118,8 @@ class _Reader:
         kinds += [*self._told.query_serializers, self._options.get("query")]
         kinds += [self._options.get("serializer")] if self._action.method == "get" else []
         for kind in filter(None, kinds):
-            yield from _members("query", self._schema(kind, is_partial=False))
+            for each in _members("query", self._schema(kind, is_partial=False)):
+                yield replace(each, style="json" if each.key in self._json_fields else "dotted")
 
     def _kind(self, handed: Handed) -> Any:
         if handed.to is None:
@@ -120,9 +131,15 @@ class _Reader:
             serializer = samples.serializer(self._view, kind) if isinstance(kind, type) else kind
             if isinstance(serializer, ListSerializer):
                 return {"type": "array", "items": self._schema(serializer.child, is_partial)}
-            return (
-                input_schema(serializer, is_partial) if hasattr(type(serializer), "fields") else {}
-            )
+            if (kinds := spectacular.alternatives(serializer)) is not None:
+                every = (self._schema(each, is_partial).get("properties", {}) for each in kinds)
+                return object_schema(dict(ChainMap(*every)))
+            if not hasattr(type(serializer), "fields"):
+                return {}
+            schema = input_schema(serializer, is_partial)
+            named = serializer.fields.items()
+            self._json_fields |= {name for name, field in named if isinstance(field, JSONField)}
+            return schema
         except (AttributeError, KeyError, TypeError, AssertionError) as error:
             raise ConfigurationError(
                 f"the fields of {getattr(kind, '__name__', kind)} cannot be read without a user "
@@ -138,7 +155,13 @@ class _Reader:
             k: {"type": "array", "items": _TEXT} if is_list else {}
             for k, is_list in reading.names["body"].items()
         }
-        if schema is None and not read and reading.other_uses_of_body <= 0:
+        has_other_input = schema is not None or read or reading.other_uses_of_body > 0
+        if reading.names["files"] and (reading.needs_a_file or not has_other_input):
+            raise ConfigurationError(
+                "it takes a file, which JSON cannot carry. Write a plain tool that takes it as "
+                "base64."
+            )
+        if not has_other_input and not self._told.has_body:
             return
         inputs.media_type = self._media_type()
         if schema is not None and schema.get("type") != "object":
@@ -197,7 +220,7 @@ class _Reader:
         kinds = [str(parser.media_type) for parser in self._view.get_parsers()]
         forms = [each for each in (FORM, MULTIPART) if each in kinds]
         json = [JSON] if JSON in kinds else list(filter(is_json, kinds))
-        usable = forms + json if self._reading.reads_a_form else json + forms
+        usable = forms + json if self._reading.needs_a_form else json + forms
         if not usable:
             raise ConfigurationError(
                 f"it takes only {' or '.join(kinds) or 'no body'}, such as a file."

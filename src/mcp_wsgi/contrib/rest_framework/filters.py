@@ -90,6 +90,7 @@ def _of_filter(name: str, given: Any, has_choices: bool) -> Iterator[Argument]:
         about = f"{negation}{label}."
     has_commas = inherits(type(getattr(field, "widget", None)), _PACKAGE, "BaseCSVWidget")
     has_commas |= inherits(type(given), _PACKAGE, "BaseCSVFilter")
+    has_commas &= not inherits(type(getattr(field, "widget", None)), _PACKAGE, "QueryArrayWidget")
     is_required = bool(given.extra.get("required"))
     yield Argument(
         "query", name, fields.described(schema, about), is_required, explode=not has_commas

@@ -2,7 +2,7 @@
 
 A regular expression may match many. Each optional part, and each choice between fixed words, gives
 another spelling. All of them are only guesses: the door resolves the path that was built, and
-requires that it leads to the route's own view.
+requires that it leads to this route.
 """
 
 import re

@@ -7,16 +7,26 @@ offered, and never what it is allowed: the view still checks all of it.
 """
 
 import ast
+import contextlib
 import inspect
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
+from importlib import import_module
 from typing import Any, NamedTuple
 
 from ...foreign import package_of
 from .actions import Action
 
-_PLACES = {"query_params": "query", "GET": "query", "data": "body", "POST": "form"}
+_HTTP_METHOD = re.compile("'(GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS)'")
+_PLACES = {
+    "query_params": "query",
+    "GET": "query",
+    "data": "body",
+    "POST": "form",
+    "FILES": "files",
+}
 
 
 class Handed(NamedTuple):
@@ -29,7 +39,7 @@ class Handed(NamedTuple):
 
 
 class Reading:
-    """`names` has, for `query`, `body` and `kwargs`, whether each name is read as a list."""
+    """`names` says for each place, such as `query` or `body`, whether a name is read as a list."""
 
     def __init__(self, action: Action) -> None:
         self._action = action
@@ -37,7 +47,7 @@ class Reading:
         self.handed: list[Handed] = []
         # The view's own attributes that are used, other than on the way through `get_object`.
         self.uses: set[str] = set()
-        self.reads_a_form = False
+        self._reads_a_form = self._takes_any_body = self._asks_for_a_file = False
         # How often the body is used, less the times that we have understood.
         self.other_uses_of_body = 0
         self._seen: set[str] = set()
@@ -46,6 +56,15 @@ class Reading:
             while self._pending:
                 self._read_method(self._pending.pop(0), is_counted)
             self._pending = ["initial", *self.uses & {"get_object"}]
+
+    @property
+    def needs_a_form(self) -> bool:
+        return self._reads_a_form and not self._takes_any_body
+
+    @property
+    def needs_a_file(self) -> bool:
+        """Whether it takes one from `request.FILES`, and never asks whether that is there."""
+        return bool(self.names["files"]) and not self._asks_for_a_file
 
     def _read_method(self, name: str, is_counted: bool) -> None:
         if name in self._seen:
@@ -58,7 +77,8 @@ class Reading:
             nodes = list(self._nodes(_syntax(function)))
             is_stock = package_of(base) == "rest_framework" and function is vars(base)[name]
             if not (is_stock and name == "initial"):
-                self._read_nodes(nodes, getattr(function, "__globals__", {}), is_counted)
+                request = _request_name(nodes) if name == self._action.handler else "request"
+                self._read_nodes(nodes, _names_around(function), is_counted, request)
             if not any(isinstance(each, ast.Attribute) and each.attr == name for each in nodes):
                 return  # It does not go on to the same method of a base class.
 
@@ -83,13 +103,15 @@ class Reading:
                 ast.Attribute(_, "method"),
                 [operator],
                 [ast.Constant() | ast.Tuple() | ast.List() as other],
-            ):
+            ) if _HTTP_METHOD.search(ast.unparse(other)):
                 is_named = f"'{self._action.method.upper()}'" in ast.unparse(other)
                 return is_named == isinstance(operator, ast.Eq | ast.In)
         return None
 
-    def _read_nodes(self, nodes: list[ast.AST], names: dict[str, Any], is_counted: bool) -> None:
-        aliases = {"kwargs": "kwargs"}
+    def _read_nodes(
+        self, nodes: list[ast.AST], names: dict[str, Any], is_counted: bool, request: str
+    ) -> None:
+        aliases, names = {"kwargs": "kwargs"}, _with_local_names(names, nodes)
 
         def place_of(node: ast.AST) -> str | None:
             match node:
@@ -97,7 +119,9 @@ class Reading:
                     return aliases.get(name)
                 case ast.Attribute(ast.Name("self"), "kwargs"):
                     return "kwargs"
-                case ast.Attribute(ast.Name("request") | ast.Attribute(_, "request"), attribute):
+                case ast.Attribute(ast.Name(name), attribute) if name in ("request", request):
+                    return _PLACES.get(attribute)
+                case ast.Attribute(ast.Attribute(_, "request"), attribute):
                     return _PLACES.get(attribute)
                 case ast.Call(ast.Attribute(inner, "copy" | "dict"), []) | ast.Call(
                     ast.Name("dict"), [inner]
@@ -114,12 +138,20 @@ class Reading:
                     ast.Constant(str(key)), [ast.In() | ast.NotIn()], [holder]
                 ):
                     self._note(place_of(holder), key, False)
+                    is_test = isinstance(node, ast.Compare)
+                    self._asks_for_a_file |= is_test and place_of(holder) == "files"
+                case ast.Call(ast.Name("hasattr" | "isinstance"), [holder, kind]) if place_of(
+                    holder
+                ) == "body" and re.search("getlist|QueryDict", ast.unparse(kind)):
+                    self._takes_any_body = True
+                    self.other_uses_of_body -= 1
                 case ast.Call(
                     ast.Attribute(holder, "get" | "getlist" | "pop" as how),
                     [ast.Constant(str(key)), *_],
                 ):
                     if place_of(holder) != "kwargs":  # One that is optional need not be in the URL.
                         self._note(place_of(holder), key, how == "getlist")
+                    self._asks_for_a_file |= place_of(holder) == "files"
                 case ast.Call(called, _, keywords):
                     given = {each.arg: each.value for each in keywords}
                     if "data" in given and (place := place_of(given["data"])):
@@ -140,7 +172,7 @@ class Reading:
                 self.other_uses_of_body += place_of(node) == "body"
 
     def _note(self, place: str | None, key: str, is_list: bool) -> None:
-        self.reads_a_form |= place == "form" or (place == "body" and is_list)
+        self._reads_a_form |= place == "form" or (place == "body" and is_list)
         self.other_uses_of_body -= place == "body"
         if place is not None:
             known = self.names[place.replace("form", "body")]
@@ -156,6 +188,36 @@ class Reading:
                 else getattr(found, name, None)
             )
         return found if isinstance(found, type) else None
+
+
+def _request_name(nodes: list[ast.AST]) -> str:
+    """What a handler calls its request."""
+    signature = next((each for each in nodes if isinstance(each, ast.arguments)), None)
+    given = [each.arg for each in signature.args if each.arg != "self"] if signature else []
+    return given[0] if given else "request"
+
+
+def _names_around(function: Any) -> dict[str, Any]:
+    if not inspect.isfunction(function):
+        return {}
+    with contextlib.suppress(ValueError):  # A name of the enclosing function may have no value yet.
+        if function.__closure__:
+            return function.__globals__ | dict(inspect.getclosurevars(function).nonlocals)
+    return function.__globals__
+
+
+def _with_local_names(names: dict[str, Any], nodes: list[ast.AST]) -> dict[str, Any]:
+    """A module's names, and the classes that one of its functions imports or renames."""
+    local: dict[str, Any] = {}
+    for node in nodes:
+        match node:
+            case ast.ImportFrom(module, imported, level):
+                with contextlib.suppress(ImportError, TypeError):
+                    source = import_module("." * level + (module or ""), names.get("__package__"))
+                    local |= {e.asname or e.name: getattr(source, e.name, None) for e in imported}
+            case ast.Assign([ast.Name(name)], ast.Name(other)):
+                local[name] = local.get(other, names.get(other))
+    return names | local if local else names
 
 
 def _as_written(member: Any) -> Any:

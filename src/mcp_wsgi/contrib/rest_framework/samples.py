@@ -5,6 +5,7 @@ generators do, we mark it with `swagger_fake_view`.
 """
 
 import contextlib
+import re
 from typing import Any
 
 from rest_framework import versioning
@@ -43,8 +44,12 @@ def _version(action: Action, scheme: Any) -> str | None:
         return next(
             (each for each in spaces if scheme.is_allowed_version(each)), scheme.default_version
         )
-    version: str | None = scheme.default_version or (allowed[-1] if allowed else None)
-    return version
+    candidates: list[str] = [*filter(None, [scheme.default_version]), *reversed(allowed)]
+    group = rf"\(\?P<{scheme.version_param}>((?:[^()]|\([^()]*\))*)\)"
+    if action.route is not None and (found := re.search(group, action.route.path)):
+        spelled = re.findall(r"[\w.]+", found[1].replace("\\.", "."))
+        candidates = [each for each in [*candidates, *spelled] if re.fullmatch(found[1], each)]
+    return next(iter(candidates), None)
 
 
 def serializer_class(view: Any, action: str | None = None) -> Any:

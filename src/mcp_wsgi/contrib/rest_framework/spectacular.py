@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 from rest_framework.serializers import BaseSerializer
 
-from ...bridge.operation import Argument
+from ...bridge.operation import JSON, Argument
 from ...bridge.origins import is_reserved
-from ...foreign import package_of
+from ...foreign import inherits, package_of
 from ...jsonschema.portable import choice
 from ...openapi.document import Document, as_json
 from ...openapi.schemas import plain_schema
@@ -24,6 +24,7 @@ class Told(NamedTuple):
     parameters: list[Argument]
     query_serializers: list[Any]
     body: Any
+    has_body: bool = False
 
 
 def told_of(action: Action, view: Any) -> Told:
@@ -49,7 +50,19 @@ def told_of(action: Action, view: Any) -> Told:
     listed, body = schema.get_override_parameters(), schema.get_request_serializer()
     serializers = [each for each in listed if _is_serializer(each)]
     parameters = [_argument(each) for each in listed if not _is_serializer(each)]
-    return Told(list(filter(None, parameters)), serializers, body if _is_serializer(body) else None)
+    if isinstance(body, dict) and "/" in str(next(iter(body), "")):  # By media type.
+        body = body.get(JSON, next(iter(body.values())))
+    has_body = body is not None and getattr(body, "name", "") != "NONE"
+    known = body if _is_serializer(body) else None
+    return Told(list(filter(None, parameters)), serializers, known, has_body)
+
+
+def alternatives(serializer: Any) -> list[Any] | None:
+    """The serializers that a `PolymorphicProxySerializer` stands for."""
+    if not inherits(type(serializer), ("drf_spectacular",), "PolymorphicProxySerializer"):
+        return None
+    given = serializer.serializers
+    return list(given.values() if isinstance(given, dict) else given)
 
 
 def _is_serializer(value: Any) -> bool:

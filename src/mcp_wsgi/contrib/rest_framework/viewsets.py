@@ -17,7 +17,6 @@ from ...bridge.doors.django import in_the_usual_language
 from ...bridge.operation import Inputs, Operation
 from ...bridge.source import Included, include
 from ...jsonschema import suggestion
-from ..django.door import Destination
 from ..django.integration import install
 from ..django.routes import Route
 from . import paths
@@ -137,7 +136,8 @@ def _inputs(action: Action, options: Mapping[str, Any]) -> Inputs:
     root = getattr(settings, "ROOT_URLCONF", None)
     site = urls.get_resolver(root).url_patterns if root else []  # So that links can be made.
     inputs = inputs_of(replace(action, route=route, paths=tuple(paths.spellings(route))), options)
-    inputs.target = Destination(view, type("URLconf", (), {"urlpatterns": [route.pattern, *site]}))
+    urlconf = type("URLconf", (), {"urlpatterns": [route.pattern, *site]})
+    inputs.target = inputs.target._replace(urlconf=urlconf)
     return inputs
 
 
