@@ -7,15 +7,29 @@ from mcp_wsgi import BearerTokens, Identity, RequireAny, Server, WSGIApp
 from mcp_wsgi.testing import Client, HTTPError
 
 server = Server("reports", "1.0.0")
-server.tool(lambda: "Read.", name="read_report", scopes=["read"], read_only=True)
-server.tool(lambda: "Deleted.", name="delete_report", scopes=["read", "write"])
+
+
+@server.tool(scopes=["read"], read_only=True)
+def read_report() -> str:
+    """Read the monthly report."""
+    return "All is well."
+
+
+@server.tool(scopes=["read", "write"])
+def delete_report() -> str:
+    """Delete the monthly report."""
+    return "Deleted."
 
 
 def is_staff(identity: Identity) -> bool:
     return identity.claims.get("staff") is True
 
 
-server.tool(lambda: "Published.", name="publish_report", scopes=["write"], when=is_staff)
+@server.tool(scopes=["write"], when=is_staff)
+def publish_report() -> str:
+    """Publish the monthly report."""
+    return "Published."
+
 
 ann_token, ci_token = secrets.token_urlsafe(32), secrets.token_urlsafe(32)
 users_by_digest = {hashlib.sha256(ann_token.encode()).digest(): Identity("ann", scopes=["read"])}

@@ -24,7 +24,7 @@ def add(a: int, b: int) -> str:
     return f"The sum is {a + b}."
 
 
-@server.tool
+@server.tool(scopes=["orders"])
 def delete_order(id: int, ctx: Context) -> str:
     """Delete an order, once the user has agreed."""
     return f"Deleted order {id}." if ctx.confirm(f"Delete order {id}?") else "Kept it."
@@ -42,7 +42,7 @@ def browser_user() -> Identity | None:
     return tokens(request.authorization.password or "") if request.authorization else None
 
 
-tokens = BearerTokens({os.environ["MCP_TOKEN"]: Identity("ann")})
+tokens = BearerTokens({os.environ["MCP_TOKEN"]: Identity("ann", scopes=["orders"])})
 app = Flask(__name__)
 app.register_blueprint(mcp_blueprint(WSGIApp(server, authenticator=tokens)))
 app.register_blueprint(approval_blueprint(server, identify=browser_user))

@@ -29,7 +29,7 @@ INTRODUCTION = """# Reference
 
 Every name that is meant for you, with its options. These keep working from one release to the next,
 and anything else in the package may change. [`generate.py`](generate.py) writes this page from the
-docstrings. The flags of `mcp-wsgi` are on [the command's page](../command_line).
+docstrings. The flags of `mcp-wsgi` are on [the command's page](../testing#the-command).
 """
 
 

@@ -5,7 +5,7 @@ import time
 from mcp_wsgi import Context, tool
 
 
-@tool(task=True)
+@tool(task=True, read_only=True)
 def export(pages: int, ctx: Context) -> str:
     """Export a report. It takes a while."""
     if pages > 10 and not ctx.confirm(f"Export all {pages} pages?"):

@@ -79,7 +79,7 @@ class Server:
     Args:
         name, version: Your server's own, which clients show.
         title, icons: A longer name, and the URLs of icons, for clients to show.
-        instructions: What the model should know about the server as a whole.
+        instructions: What the assistant should know about the server as a whole.
         versions: The revisions of the protocol to serve.
         page_size: How many entries one page of a listing holds.
         cache_ttl: How many seconds a client may cache a listing.
@@ -267,7 +267,7 @@ class Server:
     @overload
     def tool(self, /, **options: Unpack[ToolOptions]) -> Callable[[F], F]: ...
     def tool(self, function: Any = None, /, **options: Unpack[ToolOptions]) -> Any:
-        """Register a function that the model can call. The function is returned unchanged.
+        """Register a function that the assistant can call. The function is returned unchanged.
 
         Args:
             name, title, description: By default they come from the function and its docstring.
@@ -276,15 +276,15 @@ class Server:
             private: Keep the tool hidden from those callers even under `Server(step_up=True)`.
             when: A function from the `Identity` to a bool. If it is false, or the caller is
                 anonymous, the tool does not exist for that caller.
-            meta: Published as the tool's `_meta`, which clients read and the model does not.
+            meta: Published as the tool's `_meta`, which clients read and the assistant does not.
             rate_limit: How often each caller may call this tool.
             input_schema, output_schema: A JSON Schema to use in place of the annotations.
             read_only, destructive, idempotent, open_world: Hints for the client. None is enforced.
             task: `True` runs it in the background where the client supports that. `"required"`
                 refuses other clients. `"deferred"` runs in the request until `ctx.detach()`.
             ui: The URI of a page from `Server.ui`, in which a client may show the result.
-            ui_only: Only a page may call it, and the model is not told of it. The client enforces
-                that, so it is no substitute for `scopes`.
+            ui_only: Only a page may call it, and the assistant is not told of it. The client
+                enforces that, so it is no substitute for `scopes`.
             defer_loading: Leave it out of the listing. The assistant finds it with `search_tools`.
         """
         register = self._registry.decorator(kind_of_tool(options), "", options)
@@ -443,7 +443,7 @@ class Server:
         return callback
 
     def on_error(self, exception_class: type[Exception]) -> Callable[[E], E]:
-        """Register a function that turns this exception into a message for the model.
+        """Register a function that turns this exception into a message for the assistant.
 
         The function returns a string or a `ToolError`. If it returns `None`, the exception stays
         a crash.

@@ -110,7 +110,9 @@ def test_the_type_in_a_jwts_header(issuer, kind, is_accepted):
 
 @pytest.fixture
 def recipes(issuer):
-    spec = importlib.util.spec_from_file_location("providers", EXAMPLES / "oauth" / "providers.py")
+    spec = importlib.util.spec_from_file_location(
+        "providers", EXAMPLES / "authentication/providers.py"
+    )
     spec.loader.exec_module(module := importlib.util.module_from_spec(spec))
     issuer.app.before_request(lambda: issuer.app.view_functions["_jwks"]())  # At any path.
     return module

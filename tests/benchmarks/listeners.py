@@ -20,7 +20,7 @@ def site():
     """The subscriptions example, in front of a Flask page that renders a table."""
     import flask
 
-    from examples.subscriptions.app import app
+    from examples.resources.subscriptions import app
     from mcp_wsgi import mount
 
     pages = flask.Flask("site")
@@ -70,7 +70,7 @@ def beside_a_page():
             with running(sys.executable, "-m", __name__, url) as clients:
                 eventually(lambda: clients.output().count("listening") == LISTENERS)
                 crowded = page_times(url)
-                announcing = "import time, examples.subscriptions.app as a; a.set_mugs(1)"
+                announcing = "import time, examples.resources.subscriptions as a; a.set_mugs(1)"
                 told = float(python("-c", f"{announcing}; print(time.time())", **options).stdout)
                 eventually(lambda: clients.output().count("heard") == LISTENERS)
                 delay = float(clients.output().split()[-1]) - told

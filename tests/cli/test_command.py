@@ -11,7 +11,7 @@ from tests.support.messages import call
 from tests.support.processes import eventually, python, running
 from tests.support.web import post
 
-NOTES = str(EXAMPLES / "command_line" / "app.py")
+NOTES = str(EXAMPLES / "testing/notes.py")
 HEAD = "from mcp_wsgi import *\nserver = Server('test', '1')\n"
 
 
@@ -108,7 +108,7 @@ def test_check_finds_what_clients_reject(command, tmp_path):
 
 
 def test_check_passes_a_good_server(command):
-    assert command("check", str(EXAMPLES / "minimal" / "app.py")) == (
+    assert command("check", str(EXAMPLES / "tools/smallest.py")) == (
         0,
         "The listing has 1 tool in 356 bytes, or about 89 tokens.\n1 tool, 0 problems.\n",
         "",
@@ -124,7 +124,9 @@ def test_a_busy_port_gives_one_line(command):
 
 
 def test_a_scope_cannot_override_an_applications_authenticator(command):
-    assert "name its Server" in command("serve", str(EXAMPLES / "minimal/app.py"), "--scope=a")[2]
+    assert (
+        "name its Server" in command("serve", str(EXAMPLES / "tools/smallest.py"), "--scope=a")[2]
+    )
 
 
 def test_serve_prints_how_to_connect():

@@ -123,8 +123,8 @@ def test_the_flask_example(tmp_path, version):
         assert converse(url, note, version, token) == "Buy tea"
 
 
-def over_stdio(topic, *arguments, **options):
-    arguments = ["-m", "mcp_wsgi", "stdio", str(EXAMPLES / topic / "app.py"), *arguments]
+def over_stdio(program, *arguments, **options):
+    arguments = ["-m", "mcp_wsgi", "stdio", str(EXAMPLES / program), *arguments]
     return mcp.StdioServerParameters(command=sys.executable, args=arguments, **options)
 
 
@@ -133,7 +133,7 @@ def test_stdio(version):
         assert await tool_names(client) == ["add", "search", "tidy"]
         return (await client.call_tool("add", {"text": "a"})).content[0].text
 
-    assert converse(over_stdio("command_line", "--scope", "write"), add, version) == "Kept."
+    assert converse(over_stdio("testing/notes.py", "--scope", "write"), add, version) == "Kept."
 
 
 def test_progress_over_http_and_stdio(version):
@@ -145,8 +145,8 @@ def test_progress_over_http_and_stdio(version):
         await client.call_tool("import_files", {"names": ["a", "b"]}, progress_callback=collect)
         return messages
 
-    with gunicorn("app:app", 1, cwd=EXAMPLES / "progress") as url:
-        for target in url, over_stdio("progress"):
+    with gunicorn("progress:app", 1, cwd=EXAMPLES / "tasks") as url:
+        for target in url, over_stdio("tasks/progress.py"):
             assert converse(target, watch, version) == ["Importing a", "Importing b"]
 
 
@@ -183,7 +183,7 @@ def test_from_only_the_url_to_signing_in_and_stepping_up(issuer, version):
 
     port = free_port()
     env = {"MCP_URL": f"http://127.0.0.1:{port}/mcp", "OAUTH_ISSUER": issuer.url}
-    with gunicorn("app:app", cwd=EXAMPLES / "oauth", env=env, port=port) as url:
+    with gunicorn("oauth:app", cwd=EXAMPLES / "authentication", env=env, port=port) as url:
         said = converse(url, bank, version, auth=BrowserAuth("tests", open_url=open_url))
     assert (said, issuer.granted) == (
         ["ann owes nothing.", "Closed."],
@@ -200,5 +200,5 @@ def test_the_oauth_example_with_opaque_tokens(issuer):
         "scope": "admin",
     }
     env = {"MCP_URL": resource, "OAUTH_ISSUER": issuer.url, "OAUTH_CLIENT_SECRET": "p:w"}
-    with gunicorn("app:app", 1, cwd=EXAMPLES / "oauth", env=env) as url:
+    with gunicorn("oauth:app", 1, cwd=EXAMPLES / "authentication", env=env) as url:
         assert post(url, call("close_account"), token="opaque").result["isError"] is False

@@ -18,7 +18,7 @@ from tests.support.places import NODE, node
 from tests.support.processes import eventually, free_port, gunicorn, running
 from tests.support.web import headers_for, opened, post, send, serving
 
-FOLDER = EXAMPLES / "edge_worker"
+FOLDER = EXAMPLES / "deployment/edge_worker"
 CONFIGURATION = tomllib.loads((FOLDER / "wrangler.toml.example").read_text())
 OLD, NEW, SECRET, PAGE = (
     "old-0123456789abc",

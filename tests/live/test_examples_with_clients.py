@@ -1,4 +1,4 @@
-"""Subscriptions and the whole of OAuth, with the official Python client."""
+"""Subscriptions and the helpdesk, with the official Python client."""
 
 import asyncio
 import sys
@@ -49,12 +49,19 @@ def test_listeners_of_both_kinds_hear_from_another_process(tmp_path):
             for _ in range(10):
                 await listening.acquire()
             await asyncio.to_thread(
-                python, "-m", "mcp_wsgi", "call", "app.py", "set_mugs", "count=3", **options
+                python,
+                "-m",
+                "mcp_wsgi",
+                "call",
+                "subscriptions.py",
+                "set_mugs",
+                "count=3",
+                **options,
             )
             return await hearing
 
-    options = {"cwd": copy_of("subscriptions", tmp_path), "env": {"MCP_SECRET": SECRET}}
-    with gunicorn("app:app", 2, **options) as url:
+    options = {"cwd": copy_of("resources", tmp_path), "env": {"MCP_SECRET": SECRET}}
+    with gunicorn("subscriptions:app", 2, **options) as url:
         assert asyncio.run(everyone()) == [MUGS] * 10
 
 

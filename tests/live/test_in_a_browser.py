@@ -30,7 +30,7 @@ def test_the_approval_page_on_a_phone(tmp_path, monkeypatch):
     site = f"http://127.0.0.1:{port}"
     for name, value in {"MCP_SECRET": SECRET, "MCP_TOKEN": TOKEN, "SITE_URL": site}.items():
         monkeypatch.setenv(name, value)
-    app = runpy.run_path(EXAMPLES / "approvals" / "app.py")["app"]
+    app = runpy.run_path(EXAMPLES / "questions/approvals.py")["app"]
 
     def refund(reason):
         return (
@@ -70,7 +70,7 @@ def test_the_sales_chart_in_the_official_host():
         )
         return [script if is_script else b'<body><script type="module" src="/host.js"></script>']
 
-    server = runpy.run_path(EXAMPLES / "apps" / "app.py")["server"]
+    server = runpy.run_path(EXAMPLES / "resources/apps.py")["server"]
     site = mount(WSGIApp(server, origins=["http://127.0.0.1:*"]), "/mcp", host)
     with in_a_thread(site) as origin, browser_page(560, 322) as page:
         page.goto(origin)

@@ -23,14 +23,18 @@ def statuses(urls):
 
 
 def test_four_workers_on_sqlite_admit_exactly_the_limit(tmp_path):
-    with gunicorn("app:app", 4, "--max-requests 25", cwd=copy_of("rate_limits", tmp_path)) as url:
+    folder = copy_of("authentication", tmp_path)
+    with gunicorn("rate_limits:app", 4, "--max-requests 25", cwd=folder) as url:
         assert statuses([url] * 150) == {200: 60, 429: 90}
 
 
 def test_two_servers_on_redis_admit_exactly_the_limit_and_refuse_without_it(tmp_path):
     with redis_server() as redis:
-        options = {"cwd": copy_of("rate_limits", tmp_path), "env": {"REDIS_URL": redis.url}}
-        with gunicorn("app:app", **options) as first, gunicorn("app:app", **options) as second:
+        options = {"cwd": copy_of("authentication", tmp_path), "env": {"REDIS_URL": redis.url}}
+        with (
+            gunicorn("rate_limits:app", **options) as first,
+            gunicorn("rate_limits:app", **options) as second,
+        ):
             assert statuses([first, second] * 75) == {200: 60, 429: 90}
             redis.terminate()
             redis.wait()

@@ -118,7 +118,7 @@ def test_a_table_by_keyboard_and_on_a_phone_in_the_dark(page):
         page.keyboard.press(keys)
     expect(page.locator("td")).to_have_text(["tea", "1", "s"])
     page.fill("#search", "")
-    photograph(page, "command_line")
+    photograph(page, "workbench")
     page.set_viewport_size({"width": 360, "height": 1100})
     page.emulate_media(color_scheme="dark")
     photograph(page, "workbench_phone")

@@ -39,7 +39,7 @@ def test_manage_py_serves_through_django_as_a_user(tmp_path):
 
 
 def test_an_app_is_shown_in_a_sandbox(tmp_path):
-    with workbench(tmp_path, "-m", "mcp_wsgi", "serve", EXAMPLES / "apps/app.py") as page:
+    with workbench(tmp_path, "-m", "mcp_wsgi", "serve", EXAMPLES / "resources/apps.py") as page:
         press(page, "sales_by_month", "Call")
         chart = page.frame_locator("iframe")
         chart.get_by_role("button", name="Oct").click()

@@ -4,7 +4,7 @@ import { fileURLToPath } from "node:url";
 import { Miniflare } from "miniflare";
 
 const [port, compatibilityDate, described] = process.argv.slice(2);
-const modulesRoot = fileURLToPath(new URL("../../examples/edge_worker/", import.meta.url));
+const modulesRoot = fileURLToPath(new URL("../../examples/deployment/edge_worker/", import.meta.url));
 const modules = ["worker.js", "settings.js"].map((name) => ({
   type: "ESModule",
   path: modulesRoot + name,

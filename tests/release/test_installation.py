@@ -24,11 +24,10 @@ def command(start):
     return line.partition(" #")[0]
 
 
-def check_the_minimal_example(env):
+def check_the_first_tool(env, folder):
     program("curl")
-    with as_written(
-        command("mcp-wsgi serve") + " --port 8000", cwd=EXAMPLES / "minimal", env=env
-    ) as url:
+    shutil.copy(EXAMPLES / "tools/smallest.py", folder / "app.py")
+    with as_written(command("mcp-wsgi serve") + " --port 8000", cwd=folder, env=env) as url:
         reply = run("bash", "-c", command("curl").replace("http://127.0.0.1:8000/mcp", url)).stdout
     assert json.loads(reply) == json.loads(blocks(README, "json")[0])
 
@@ -53,7 +52,7 @@ def test_an_installation_needs_nothing_else(source, tmp_path):
     python("-m", "pip", "--python", bin / "python", "install", package)
     shutil.rmtree(project)
     assert len(list(bin.parent.rglob("*.dist-info"))) == 1
-    check_the_minimal_example({"PATH": f"{bin}:/usr/bin:/bin"})
+    check_the_first_tool({"PATH": f"{bin}:/usr/bin:/bin"}, tmp_path)
 
 
 def test_the_shop_starts_with_nothing_installed():

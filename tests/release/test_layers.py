@@ -135,7 +135,7 @@ def test_every_module_and_class_is_explained():
 
 
 def test_what_the_smallest_server_does_not_use_is_not_imported():
-    program = "import sys, examples.minimal.app; print(*sys.modules)"
+    program = "import sys, examples.tools.smallest; print(*sys.modules)"
     modules = python("-S", "-c", program, env={"PYTHONPATH": "src"}).stdout.split()
     ours = {name.removeprefix("mcp_wsgi.") for name in modules if name.startswith("mcp_wsgi")}
     features = {name.split(".")[1] for name in ours if name.startswith("features.")}

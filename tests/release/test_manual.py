@@ -19,8 +19,7 @@ def lines_of(text):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_python_blocks_are_excerpts_and_links_lead_somewhere(page):
-    folder = EXAMPLES if page.parent == ROOT else page.parent
-    programs = [lines_of(path.read_text("utf-8")) for path in folder.rglob("*.py")]
+    programs = [lines_of(path.read_text("utf-8")) for path in EXAMPLES.rglob("*.py")]
     for block in blocks(page, "python"):
         for paragraph in lines_of(block).split("\n\n"):
             assert any(paragraph in program for program in programs), paragraph

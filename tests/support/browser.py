@@ -25,7 +25,7 @@ def browser_page(width=900, height=620):
 
 
 def photograph(page, name):
-    """MCP_WSGI_SCREENSHOTS names a folder for them. One with a topic's name is the manual's."""
+    """MCP_WSGI_SCREENSHOTS names a folder for them. The manual's own are replaced."""
     if folder := os.environ.get("MCP_WSGI_SCREENSHOTS"):
-        in_the_manual = EXAMPLES / name / "screenshot.png"
-        page.screenshot(path=in_the_manual if in_the_manual.exists() else f"{folder}/{name}.png")
+        in_the_manual = next(EXAMPLES.glob(f"*/{name}.png"), None)
+        page.screenshot(path=in_the_manual or f"{folder}/{name}.png")

@@ -2,7 +2,7 @@ from django.conf import settings
 
 from mcp_wsgi import Server, WSGIApp
 from mcp_wsgi.contrib.django import DatabaseCounters, DatabaseTaskStore
-from mcp_wsgi.contrib.rest_framework import authenticator, include_viewset
+from mcp_wsgi.contrib.rest_framework import authenticator, include_api, include_viewset
 
 from .api import TicketViewSet
 
@@ -14,6 +14,6 @@ server = Server(
     counters=DatabaseCounters(),
     store=DatabaseTaskStore(),
 )
-include_viewset(server, TicketViewSet, actions=["list", "retrieve", "create", "close"])
+include_api(server, "GET /api/*", "POST /api/tickets/*")
 include_viewset(server, TicketViewSet, actions={"destroy": {"confirm": "Delete ticket {id}?"}})
 endpoint = WSGIApp(server, authenticator=authenticator())

@@ -1,4 +1,4 @@
-"""`mcp-wsgi check`: what is legal, and yet makes real clients drop a tool or models misuse it."""
+"""`mcp-wsgi check`: what is legal, and yet makes clients drop a tool or assistants misuse it."""
 
 import warnings
 from argparse import Namespace
@@ -58,7 +58,7 @@ def _findings(described: dict[str, Any]) -> Iterator[str]:
     if not PORTABLE_NAME.fullmatch(described["name"]):
         yield "several clients accept only names of up to 64 letters, digits, _ and -"
     if "description" not in described:
-        yield "it has no description, which is all that a model knows of it; write a docstring"
+        yield "it has no description, which is all that an assistant knows of it; write a docstring"
     elif len(described["description"]) > _LONGEST_DESCRIPTION:
         yield f"a client cuts its description after {_LONGEST_DESCRIPTION:,} characters"
     is_guarded = described["scopes"] or "when" in described

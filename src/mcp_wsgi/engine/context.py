@@ -179,7 +179,7 @@ class Context(Generic[R]):
         return function
 
     def add_meta(self, meta: Mapping[str, Any]) -> Done[None]:
-        """Add these keys to the result's `_meta`, which the client reads and the model does not."""
+        """Add these keys to the result's `_meta`, which only the client program reads."""
         self._call.result_meta = (self._call.result_meta or {}) | self._encoder.plain(dict(meta))
         return Done(None)
 
@@ -207,7 +207,10 @@ class Context(Generic[R]):
         logger_name: str | None = None,
         data: Any = None,
     ) -> Done[None]:
-        """Send the client a log message, if it has asked for this level. The model does not see it.
+        """Send the client a log message. The assistant does not see it.
+
+        A client of 2026-07-28 gets the levels that it has asked for. An older one gets `info` and
+        above until it chooses.
 
         `message` is text or any other JSON, and the SDK calls it `data`. `logger_name` says where
         it comes from. Nothing is written to your own log.

@@ -61,7 +61,7 @@ class ToolWithPage(Tool):
             )
 
     def suits_client(self, call: Call) -> bool:
-        """A client that shows no pages would hand a page's own tools to the model."""
+        """A client that shows no pages would hand a page's own tools to the assistant."""
         return not self.depends_on_client or call.has_extension(UI_EXTENSION)
 
 

@@ -1,9 +1,9 @@
 """Refuses a write to Django's database from a server that lacks `install(server)`.
 
 Such a server has no transaction around its calls, so a call that failed would leave its writes
-behind. That happens behind `mount`, and in a queue's worker, which never loads the URLconf. Reading
-is harmless, and so is a server that has nothing to do with the Django in its process. So nothing is
-refused until a handler really writes.
+behind. That happens behind `mount`, and in a queue's worker, which may not load the URLconf.
+Reading is harmless, and so is a server that has nothing to do with the Django in its process. So
+nothing is refused until a handler really writes.
 
 This runs only if the application has loaded Django.
 """

@@ -1,4 +1,4 @@
-"""The slow walk that says why a value failed, in words that a model can act on.
+"""The slow walk that says why a value failed, in words that an assistant can act on.
 
 It enters only the parts that the fast tests have refused, and it is lazy, so the caller decides how
 many problems are worth finding. For a union it explains only the branch that was probably meant,

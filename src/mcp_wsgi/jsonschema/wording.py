@@ -1,4 +1,4 @@
-"""Short phrases for a model: a path, a value, what a schema expects. Each has a bounded length."""
+"""Short phrases for an assistant: a path, a value, what a schema expects. None is long."""
 
 import math
 import re

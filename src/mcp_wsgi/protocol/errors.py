@@ -2,7 +2,7 @@
 
 - The developer reads a `ConfigurationError`.
 - The client program reads a `ProtocolError`, which is sent as a JSON-RPC error.
-- The model reads a `ToolError`, which is sent as a result, so that it can try something else.
+- The assistant reads a `ToolError`, which is sent as a result, so that it can try something else.
 
 Any other exception is a crash. Its text goes to the log, and never to the client.
 """
@@ -58,7 +58,7 @@ class ConfigurationError(Exception):
 
 
 class ProtocolError(Exception):
-    """Raise this to send a JSON-RPC error to the client program. The model seldom sees it."""
+    """Raise this to send a JSON-RPC error to the client program. The assistant seldom sees it."""
 
     code: int
     message: str
@@ -78,7 +78,7 @@ class ProtocolError(Exception):
 
 
 class ToolError(Exception):
-    """Raise this to tell the model what went wrong. The message is sent as you wrote it."""
+    """Raise this to tell the assistant what went wrong. The message is sent as you wrote it."""
 
 
 class NotFound(ToolError):

@@ -34,7 +34,7 @@ class Param:
     """Describes and constrains a parameter or a field: `Annotated[int, Param(minimum=1)]`.
 
     Args:
-        description: What the model is told about it.
+        description: What the assistant is told about it.
         minimum, maximum, exclusive_minimum, exclusive_maximum, multiple_of: Bounds for a number.
         min_length, max_length: Bounds on a string's characters, a list's items or a dict's keys.
         pattern: A regular expression, in JavaScript's dialect, that a string must contain.
@@ -175,7 +175,7 @@ def without_bounds(notes: Iterable[Any]) -> list[Any]:
 
 
 def refuse_injection(marker: Any) -> None:
-    """Published as an argument, it would let the model choose what the server meant to supply."""
+    """As an argument, it would let the assistant choose what the server meant to supply."""
     if package_of(type(marker)) in _INJECTORS and not hasattr(marker, "model_dump"):
         raise Unenforced(
             "dependency injection is not supported; call the dependency in the function's body, "

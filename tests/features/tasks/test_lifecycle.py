@@ -314,7 +314,7 @@ def test_a_bad_setting_is_refused(make):
 
 
 def test_a_server_without_tasks_imports_none_of_this():
-    program = "import sys, examples.minimal.app; print(*sys.modules)"
+    program = "import sys, examples.tools.smallest; print(*sys.modules)"
     modules = python("-S", "-c", program, env={"PYTHONPATH": "src"}).stdout.split()
     assert "mcp_wsgi.server" in modules
     assert [name for name in modules if re.search("tasks|sqlite|concurrent|contrib", name)] == []

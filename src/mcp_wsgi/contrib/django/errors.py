@@ -1,4 +1,4 @@
-"""Django's exceptions as messages for the model.
+"""Django's exceptions as messages for the assistant.
 
 Only a `ValidationError`'s text is written for users. The others may name what is not the caller's
 to know, so they get fixed words.

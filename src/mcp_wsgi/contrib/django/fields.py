@@ -1,7 +1,7 @@
 """What the schemas of Django's form fields and of REST framework's have in common.
 
-A schema only tells the model what to send. The form or the serializer still validates it, so a rule
-that no schema can state is not lost.
+A schema only tells the assistant what to send. The form or the serializer still validates it, so a
+rule that no schema can state is not lost.
 """
 
 from collections.abc import Iterable, Iterator
@@ -37,7 +37,7 @@ _BOUNDS = {
     "min_length": "minLength",
     "max_length": "maxLength",
 }
-# Django gives every integer column the limits of its database, which say nothing to a model.
+# Django gives every integer column the limits of its database, which say nothing to an assistant.
 _COLUMN_LIMIT = 2**31 - 1
 KEY: JSONObject = {"anyOf": [{"type": "integer"}, _TEXT]}
 

@@ -23,8 +23,8 @@ _installed: WeakSet[Server] = WeakSet()
 def install(server: Server, *, databases: Iterable[str] | None = None) -> None:
     """Run a server's calls in Django's transactions, and turn Django's errors into tool errors.
 
-    Call it next to `Server(...)`. Tests, management commands and Celery workers do not load your
-    URLconf, so without it they would run tools outside a transaction. `databases` names the aliases
+    Call it next to `Server(...)`. `mcp_urls` calls it too, but a script or a worker may run
+    a tool without having loaded your URLconf. `databases` names the aliases
     that a call's transaction covers. By default it covers all.
     """
     if server in _installed:

@@ -10,7 +10,7 @@ So each connection is asked how it stands, before any of them commits.
 
 Django cannot commit two databases as one. What would make a commit fail is checked on all of them
 first, as far as that can be done. If one still fails after another has committed, or a connection
-is lost during its commit, the model is told that the work may stand.
+is lost during its commit, the assistant is told that the work may stand.
 """
 
 import threading
@@ -150,7 +150,9 @@ def _commit(used: list[StandIn], log_tracebacks: bool) -> None:
         for callback in callbacks:
             try:
                 callback()
-            except Exception as error:  # The work stands. Told otherwise, a model would repeat it.
+            except (
+                Exception
+            ) as error:  # The work stands. Told otherwise, an assistant would repeat it.
                 log_failure("an on_commit callback", error, log_tracebacks)
 
 

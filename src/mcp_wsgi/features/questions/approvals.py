@@ -1,6 +1,6 @@
 """Confirmations that the user gives on the application's own site, and not in the client.
 
-The call fails with a link. The user opens it, sees what is asked, and decides. The model then
+The call fails with a link. The user opens it, sees what is asked, and decides. The assistant then
 repeats the call, and this time `ctx.confirm` finds the decision.
 
 The repeated call carries no state, so the approval is found by what it is *for*: its key is a
@@ -10,7 +10,8 @@ If the store is inside the call's transaction, as Django's is on SQLite, the han
 the decision is spent, and the handler runs again.
 
 An approval goes `pending`, then `approved` or `declined`, then `spent`. A spent one remembers the
-decision and how the call ended. If the same call comes again, both the model and the page say so.
+decision and how the call ended. If the same call comes again, both the assistant and the page say
+so.
 """
 
 import os

@@ -232,7 +232,7 @@ def _end(call: JSONObject, reply: bytes) -> None:
 
 
 def _fail(call: JSONObject, error: ToolError | ProtocolError) -> None:
-    """For a tool the failure is a result, so that the model reads it."""
+    """For a tool the failure is a result, so that the assistant reads it."""
     message = call["message"]
     if message["method"] == "tools/call" and isinstance(error, ToolError):
         result = text_result(str(error), is_error=True)

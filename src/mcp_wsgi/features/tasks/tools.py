@@ -1,8 +1,8 @@
 """A tool that runs as a task, and the two tools that stand in for the Tasks extension.
 
 Under `Tasks(poll_tools=True)`, a client that has no such extension gets tasks too. It knows only
-tools. So a long tool answers at once with its task's id, in words that tell the model what to do
-next, and two more tools do what `tasks/get` and `tasks/cancel` do. They find the task as those
+tools. So a long tool answers at once with its task's id, in words that tell the assistant what to
+do next, and two more tools do what `tasks/get` and `tasks/cancel` do. They find the task as those
 methods do, so it is still its caller's alone.
 """
 
@@ -96,7 +96,9 @@ class TaskTool(Tool):
         try:
             return super().run(call)
         except AwaitingUser:
-            call.used_rate_limit = True  # The request did, and the model will have to repeat it.
+            call.used_rate_limit = (
+                True  # The request did, and the assistant will have to repeat it.
+            )
             raise
 
 
@@ -190,6 +192,6 @@ def _come_back(tasks: TaskMethods, task: Task, news: str) -> Result:
 
 
 def _told(text: str, task: Task, status: str) -> Result:
-    """No `structuredContent`, since some clients would then show the model nothing else."""
+    """No `structuredContent`, since some clients would then show the assistant nothing else."""
     meta = {"mcp-wsgi/task": {"taskId": task.id, "status": status}}
     return text_result(text, is_error=False) | {"_meta": meta}

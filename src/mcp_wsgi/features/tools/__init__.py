@@ -1,1 +1,1 @@
-"""Tools: functions that the model calls."""
+"""Tools: functions that the assistant calls."""

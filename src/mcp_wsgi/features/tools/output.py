@@ -75,7 +75,7 @@ class ToolResult:
 
     @classmethod
     def error(cls, message: str) -> Self:
-        """A failure for the model, exactly as if `ToolError(message)` had been raised."""
+        """A failure for the assistant, exactly as if `ToolError(message)` had been raised."""
         result = cls(message)
         result._is_error = True
         return result
@@ -97,7 +97,7 @@ class ToolResult:
         return result
 
     def with_meta(self, meta: Mapping[str, Any]) -> Self:
-        """A copy with these keys in its `_meta`, which the client reads and the model does not."""
+        """A copy with these keys in its `_meta`, which only the client program reads."""
         result = copy.copy(self)
         result.meta = {**(self.meta or {}), **meta}
         return result

@@ -22,7 +22,7 @@ FileName = Annotated[str, Param(pattern=r"^\w[\w .-]*$", max_length=100)]
 Base64 = Annotated[str, Param(description="The file's bytes, in base64.", max_length=700_000)]
 
 
-@server.tool(destructive=False)
+@server.tool(scopes=["files"], destructive=False)
 def upload(name: FileName, content: Base64) -> str:
     """Keep a small file, and return the name that it got."""
     try:

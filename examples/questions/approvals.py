@@ -12,7 +12,7 @@ SITE, SECRET = os.environ.get("SITE_URL", "http://127.0.0.1:8000"), os.environ["
 server = Server("Teapot Shop", "1.0.0", secret=SECRET, approval_url=f"{SITE}/approve")
 
 
-@server.tool
+@server.tool(scopes=["refunds"])
 def refund(order: int, euros: int, reason: str, ctx: Context) -> str:
     """Refund an order, once the user has approved."""
     if not ctx.confirm(f"Refund €{euros} for order {order}?", in_browser=True):
@@ -24,7 +24,7 @@ def signed_in_user() -> Identity | None:
     return Identity(session["user"]) if "user" in session else None
 
 
-tokens = BearerTokens({os.environ["MCP_TOKEN"]: Identity("ann")})
+tokens = BearerTokens({os.environ["MCP_TOKEN"]: Identity("ann", scopes=["refunds"])})
 app = Flask(__name__)
 app.secret_key = SECRET
 app.register_blueprint(mcp_blueprint(WSGIApp(server, authenticator=tokens)))
