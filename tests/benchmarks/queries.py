@@ -1,6 +1,7 @@
-"""Short requests over five large APIs, each with the operations that answer it. Model-labelled.
+"""Short requests over seven large APIs, each with the operations that answer it. Model-labelled.
 
-They were written before any search was run on them. `{}` stands for any parameter of a path.
+The search was improved after seeing its misses on the first five. Those over Asana and DigitalOcean
+were held out from that. `{}` stands for any parameter of a path.
 """
 
 QUERIES = {
@@ -73,6 +74,40 @@ change a product: POST /v1/products/{}
 delete a coupon: DELETE /v1/coupons/{}
 send an invoice: POST /v1/invoices/{}/send
 new checkout session: POST /v1/checkout/sessions
+""",
+    "Asana": """
+create a task: POST /tasks
+delete a project: DELETE /projects/{}
+add a subtask: POST /tasks/{}/subtasks
+list the tasks in a section: GET /sections/{}/tasks, GET /tasks
+tag a task: POST /tasks/{}/addTag
+copy a project: POST /projects/{}/duplicate
+edit a goal: PUT /goals/{}
+show my workspaces: GET /workspaces
+add a member to a team: POST /teams/{}/addUser
+remove followers from a task: POST /tasks/{}/removeFollowers
+upload an attachment: POST /attachments
+comment on a task: POST /tasks/{}/stories
+new webhook: POST /webhooks
+search tasks: GET /workspaces/{}/tasks/search
+rename a section: PUT /sections/{}
+""",
+    "DigitalOcean": """
+create a droplet: POST /v2/droplets
+list my domains: GET /v2/domains
+add a DNS record: POST /v2/domains/{}/records
+delete a volume: DELETE /v2/volumes/{}, DELETE /v2/volumes
+show the account balance: GET /v2/customers/my/balance
+add an ssh key: POST /v2/account/keys
+resize a database: PUT /v2/databases/{}/resize
+get the kubeconfig: GET /v2/kubernetes/clusters/{}/kubeconfig
+add rules to a firewall: POST /v2/firewalls/{}/rules
+list invoices: GET /v2/customers/my/invoices
+remove a load balancer: DELETE /v2/load_balancers/{}
+cancel a deployment: POST /v2/apps/{}/deployments/{}/cancel
+which regions are there: GET /v2/regions
+snapshot a volume: POST /v2/volumes/{}/snapshots
+edit a project: PUT /v2/projects/{}, PATCH /v2/projects/{}
 """,
 }
 

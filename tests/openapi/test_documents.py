@@ -362,3 +362,9 @@ def test_a_value_cannot_reach_a_sibling_that_has_a_parameter_too():
     client = one_tool({}, app, path="/u/{name}")
     assert client.call_tool("it", name="ann").structured == {"public": "ann"}
     assert client.call_tool("it", name="7").is_error
+
+
+def test_a_member_that_is_both_required_and_forbidden_is_neither():
+    inner = {"properties": {"a": NUMBER}, "required": ["b"], "additionalProperties": False}
+    client = one_tool(json_body({"properties": {"inner": inner}}), Site(), "post")
+    assert not client.call_tool("it", inner={"a": 1}).is_error

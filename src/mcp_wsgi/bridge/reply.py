@@ -30,6 +30,7 @@ from ..protocol import (
     decode,
     describe_block,
     encode,
+    to_bytes,
 )
 from . import budget, paging, rows
 from .doors.wsgi import MAX_BYTES, Response
@@ -124,9 +125,10 @@ class Reply:
             notes += missing
         data, text, notes = budget.of_json(data, page_key, notes, pages)
         result = _result(data if type(data) is str else text, " ".join(notes))
+        result.update(content=encode(result["content"]), isError=b"false")  # It is written sooner.
         # A 201 has what was made, so its Location can be spared.
         if type(data) is not str and (not notes or self.response.status == 201):
-            structured = revision.structured_content(encode(data), type(data) is dict)
+            structured = revision.structured_content(to_bytes(text), type(data) is dict)
             result |= {} if structured is None else {"structuredContent": structured}
         return result
 

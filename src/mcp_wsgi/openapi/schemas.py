@@ -49,7 +49,11 @@ def plain_schema(document: Document, given: Any, description: Any = None) -> JSO
 def _finished(schema: Any) -> Any:
     if type(schema) is not dict:
         return schema
-    return map_subschemas({k: v for k, v in schema.items() if k != _READ_ONLY}, _finished)
+    schema = {k: v for k, v in schema.items() if k != _READ_ONLY}
+    if schema.get("additionalProperties") is False and "required" in schema:
+        # Jira requires a member that it also forbids, so that nothing would fit.
+        schema["required"] = [k for k in schema["required"] if k in schema.get("properties", ())]
+    return map_subschemas(schema, _finished)
 
 
 def is_file(schema: JSONObject) -> bool:

@@ -7,6 +7,7 @@ import re
 import sys
 from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager, nullcontext
+from functools import lru_cache
 from itertools import product
 from typing import Any, NamedTuple
 from uuid import UUID
@@ -62,7 +63,7 @@ class Door:
         given = getattr(request, "META", None) or getattr(request, "environ", request)
         if not isinstance(given, dict) or "REQUEST_METHOD" not in given:
             return {}
-        environ = {k: v for k, v in given.items() if self.passes(k) and not _NOT_PASSED.match(k)}
+        environ = {k: v for k, v in given.items() if _may_pass(k) and self.passes(k)}
         environ["wsgi.url_scheme"] = getattr(request, "scheme", None) or given["wsgi.url_scheme"]
         if given.get("PATH_INFO", "") in (
             "",
@@ -193,6 +194,11 @@ class Door:
         finally:
             getattr(output, "close", tuple)()
         return Response(started[0], header_table(started[1]), b"".join([*written, body]))
+
+
+@lru_cache(maxsize=256)
+def _may_pass(key: str) -> bool:
+    return not _NOT_PASSED.match(key)
 
 
 def at_host(host: str, scheme: str = "https") -> Environ:
