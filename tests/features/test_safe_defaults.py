@@ -1,6 +1,9 @@
 """What somebody gets who follows the quick start, and reads nothing else."""
 
 import functools
+import logging
+from collections.abc import Awaitable
+from dataclasses import dataclass, make_dataclass
 from typing import TYPE_CHECKING
 
 import pytest
@@ -73,6 +76,8 @@ def test_a_class_that_nobody_can_import_sends_no_fields(server, client):
 
 
 def wrappers(function):
+    usual = {"account": 1}
+
     def sets_default(**kwargs):
         kwargs.setdefault("account", 1)
         return function(**kwargs)
@@ -85,16 +90,33 @@ def wrappers(function):
     def merges(**kwargs):
         return function(**{"account": 1, **kwargs})
 
+    def loops(**kwargs):
+        for name, value in usual.items():
+            kwargs.setdefault(name, value)
+        return function(**kwargs)
+
+    def spreads(**kwargs):
+        return function(**{**usual, **kwargs})
+
+    def falls_back(**kwargs):
+        kwargs["account"] = kwargs.get("account") or 1
+        return function(**kwargs)
+
+    class Supplies:
+        def __call__(self, **kwargs):
+            kwargs.setdefault("account", 1)
+            return function(**kwargs)
+
     def reads(**kwargs):
+        logging.debug("call", extra={"account": kwargs.get("account"), **kwargs})
         return function(**kwargs) if kwargs.get("account") else None
 
     def tidies(**kwargs):
         kwargs["account"] = abs(kwargs["account"])
         return function(**kwargs)
 
-    return [
-        functools.wraps(function)(each) for each in (sets_default, assigns, merges, reads, tidies)
-    ]
+    every = sets_default, assigns, merges, loops, spreads, falls_back, Supplies(), reads, tidies
+    return [functools.wraps(function)(each) for each in every]
 
 
 def test_a_wrapper_may_not_supply_what_a_caller_can_send(server, client):
@@ -179,3 +201,59 @@ def test_a_second_machine_says_that_the_default_store_is_not_shared(server):
         server, "tasks/get", {"taskId": "a" * 32}, identity=Identity("ann"), capabilities=WITH_TASKS
     )
     assert "not shared" in found["message"]
+
+
+def test_an_awaitable_is_held_to_its_type(server, client):
+    @dataclass
+    class Public:
+        name: str
+
+    async def load():
+        return make_dataclass("Whole", ["password"], bases=(Public,))("ann", "hunter2")
+
+    def user():
+        return load()
+
+    user.__annotations__["return"] = Awaitable[Public]
+    server.resource("users://ann")(user)
+    assert '{"name":"ann"}' in str(client.read_resource("users://ann"))
+
+
+@pytest.fixture
+def ann(tmp_path):
+    """Her client, of a server that has the approval page."""
+    store = SQLiteTaskStore(tmp_path / "db")
+    server = Server("shop", "1", secret="s" * 32, approval_url="https://a.example/ok", store=store)
+    return server, Client(server, Identity("ann"))
+
+
+def test_a_repeat_is_known_although_its_question_or_its_spelling_has_changed(ann):
+    (server, client), refunds = ann, []
+
+    @server.tool
+    def refund(ctx: Context, order: int, notify: bool = True) -> None:
+        if ctx.confirm(f"Refund it? So far: {len(refunds)}", in_browser=True):
+            refunds.append(order)
+
+    client.approve(client.call_tool("refund", order=1))
+    client.call_tool("refund", order=1)
+    assert "approved and run" in client.call_tool("refund", order="1", notify=True).text
+    client.decline(client.call_tool("refund", order=1))
+    client.call_tool("refund", order=1)
+    assert "approved and run" in client.call_tool("refund", order=1).text
+    assert "Nothing was done" in client.call_tool("refund", order=2).text and refunds == [1]
+
+
+def test_a_first_approval_lets_nothing_through_while_the_second_is_open(ann):
+    (server, client), passes = ann, []
+
+    @server.tool
+    def twice(ctx: Context) -> bool:
+        passes.append(ctx.confirm("First?", in_browser=True))
+        return ctx.confirm("Second?", in_browser=True)
+
+    client.approve(client.call_tool("twice"))
+    second = [client.call_tool("twice") for _ in range(3)]
+    assert passes == [True] and second[0].text == second[2].text
+    client.approve(second[0])
+    assert client.call_tool("twice").structured is True

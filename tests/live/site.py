@@ -79,7 +79,7 @@ async def stuck() -> None:
     await asyncio.to_thread(time.sleep, 600)
 
 
-app = application = WSGIApp(server)
+app = application = WSGIApp(server, public=True)
 
 
 def django_site():

@@ -1,6 +1,7 @@
 """A site made by following the manual from `startproject`, with real clients and Chromium."""
 
 import asyncio
+import contextlib
 import queue
 import re
 import subprocess
@@ -9,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import mcp
 import pytest
 from mcp.client.oauth import BrowserAuth
-from playwright.sync_api import expect
+from playwright.sync_api import Error, expect
 
 from tests.support.browser import browser_page, photograph
 from tests.support.manual import ACTIVATED, EXAMPLES, blocks
@@ -69,9 +70,11 @@ def allow(page, address, document):
     expect(page.locator("dl")).to_contain_text("See your name and email address")
     assert ("client.example" in page.locator("dl").inner_text()) == bool(document)
     photograph(page, "consent")
-    with page.expect_response(re.compile("/oauth/authorize/")) as posted:
+    with page.expect_request(re.compile("[?&]code=")) as back:
         page.get_by_role("button", name="Allow").click(no_wait_after=True)
-    return posted.value.headers["location"]
+    with contextlib.suppress(Error):  # Nothing listens at the TypeScript client's address.
+        page.wait_for_url(back.value.url, timeout=5000)
+    return back.value.url
 
 
 def revoke(page, place):
@@ -100,7 +103,6 @@ def test_the_python_client_signs_in_and_is_refused_after_a_revocation(page, docu
     with ThreadPoolExecutor(1) as pool:
         asking = pool.submit(asyncio.run, asyncio.wait_for(ask(), 60))
         allow(page, opened.get(timeout=30), document)
-        page.wait_for_url(re.compile("callback"))
         assert asking.result() == "ann"
         revoke(page, "/connect/")
         assert pool.submit(asyncio.run, asyncio.wait_for(ask(), 60)).exception() and opened.qsize()

@@ -26,6 +26,7 @@ from .operation import Operation
 from .reply import Reply, crashed
 from .request import request_for
 from .signature import Signature
+from .styles import text_of
 
 _CONTEXT = "the context"  # No argument can have this name.
 
@@ -128,6 +129,12 @@ class ApiTool(Tool):
         return None
 
     def check_arguments(self, call: Call) -> None:
+        for name, value in call.arguments.items() if self.settings.repairs_quoted_arguments else ():
+            # A URL holds only text, so `true` and `1` mean there just what `"true"` and `"1"` do.
+            argument = self.signature.by_name.get(name) if type(value) in (int, bool) else None
+            if argument and argument.place in ("path", "query") and argument.style != "json":
+                is_text = argument.schema.get("type") == "string"
+                call.arguments = call.arguments | ({name: text_of(value)} if is_text else {})
         if self.options.get("task"):
             origins.remember(call, self.handler.door())
 

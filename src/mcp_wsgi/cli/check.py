@@ -1,5 +1,7 @@
 """`mcp-wsgi check`: what is legal, and yet makes clients drop a tool or assistants misuse it."""
 
+import logging
+import sys
 import warnings
 from argparse import Namespace
 from collections.abc import Iterator
@@ -8,7 +10,9 @@ from typing import Any
 
 from ..features.tools.tool import PORTABLE_NAME
 from ..jsonschema import counted, subschemas
+from ..logs import logger
 from ..protocol import ConfigurationError, encode
+from ..server import Server
 from . import snapshot
 from .targets import UsageError, load, server_of
 
@@ -21,14 +25,13 @@ _ROOT_KEYWORDS = ("anyOf", "oneOf", "allOf", "not", "if", "enum")
 def run(options: Namespace) -> int:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Several clients refuse")  # It is reported below.
-        server = server_of(load(options))
+        server = server_of(target := load(options))
         try:
-            with server.integration.outside_request():
-                tools = server.describe_tools()
+            tools, skipped = _described(server)
         except ConfigurationError as error:
             print(error)
             return 1
-    found = findings(tools)
+    found = findings(tools, _takes_narrow_tokens(target))
     if options.update:
         if options.snapshot is None:
             raise UsageError("--update needs --snapshot FILE.")
@@ -39,13 +42,38 @@ def run(options: Namespace) -> int:
     listed = [each for each in tools if "defer_loading" not in each]
     size = sum(len(encode({k: v for k, v in each.items() if k not in _OURS})) for each in listed)
     cost = f"The listing has {counted(len(listed), 'tool')} in {size:,} bytes"
-    print(*found, f"{cost}, or about {size // 4:,} tokens.", sep="\n")
-    print(f"{counted(len(tools), 'tool')}, {counted(len(found), 'problem')}.")
+    print(*skipped, *found, f"{cost}, or about {size // 4:,} tokens.", sep="\n")
+    left_out = f" {len(skipped):,} skipped," if skipped else ""
+    print(f"{counted(len(tools), 'tool')},{left_out} {counted(len(found), 'problem')}.")
     return int(bool(found))
 
 
-def findings(tools: list[dict[str, Any]]) -> list[str]:
-    found = [f"{tool['name']}: {text}" for tool in tools for text in _findings(tool)]
+def _described(server: Server) -> tuple[list[dict[str, Any]], list[str]]:
+    """The tools, and a line for each operation of an API that cannot be one."""
+    skipped: list[str] = []
+
+    def keep(record: logging.LogRecord) -> bool:
+        if is_a_skip := str(record.msg).startswith("skipped:"):
+            skipped.append(record.getMessage())
+        return not is_a_skip
+
+    warnings.filterwarnings("ignore", ".* cannot be a tool")  # The log has the same words.
+    logger.addFilter(keep)
+    try:
+        with server.integration.outside_request():
+            return server.describe_tools(), skipped
+    finally:
+        logger.removeFilter(keep)
+
+
+def _takes_narrow_tokens(target: Any) -> bool:
+    """Whether tokens have scopes, of which an API's own permissions know nothing."""
+    has_personal_tokens = "mcp_wsgi.contrib.django_access.models" in sys.modules
+    return has_personal_tokens or getattr(target, "oauth", None) is not None
+
+
+def findings(tools: list[dict[str, Any]], needs_scopes: bool = False) -> list[str]:
+    found = [f"{tool['name']}: {text}" for tool in tools for text in _findings(tool, needs_scopes)]
     if (count := sum("defer_loading" not in each for each in tools)) > _MOST_LISTED:
         found.append(
             f"{count:,} tools are listed, and several clients refuse more than {_MOST_LISTED}. "
@@ -54,7 +82,7 @@ def findings(tools: list[dict[str, Any]]) -> list[str]:
     return found
 
 
-def _findings(described: dict[str, Any]) -> Iterator[str]:
+def _findings(described: dict[str, Any], needs_scopes: bool) -> Iterator[str]:
     if not PORTABLE_NAME.fullmatch(described["name"]):
         yield "several clients accept only names of up to 64 letters, digits, _ and -"
     if "description" not in described:
@@ -62,7 +90,7 @@ def _findings(described: dict[str, Any]) -> Iterator[str]:
     elif len(described["description"]) > _LONGEST_DESCRIPTION:
         yield f"a client cuts its description after {_LONGEST_DESCRIPTION:,} characters"
     is_guarded = described["scopes"] or "when" in described
-    is_guarded = is_guarded or "has_own_permissions" in described
+    is_guarded = is_guarded or ("has_own_permissions" in described and not needs_scopes)
     if not described["annotations"]["readOnlyHint"] and not is_guarded:
         yield "it may write and needs no scope; give scopes=, or read_only=True"
     schema = described["inputSchema"]

@@ -40,7 +40,8 @@ def list_tools(options: Namespace) -> int:
         _show("\n\n".join(map(_readable, tools)))
     if len(tools) < len(registered):
         hidden = len(registered) - len(tools)
-        print(f"\n{hidden} of {len(registered)} tools need a --scope.", file=sys.stderr)
+        remedy = "a --user or a --scope" if "user" in options else "a --scope"
+        print(f"\n{hidden} of {len(registered)} tools need {remedy}.", file=sys.stderr)
     return 0
 
 

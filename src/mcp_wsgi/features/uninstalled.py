@@ -18,7 +18,11 @@ from weakref import WeakSet
 from ..engine import Call, Settings, running
 from ..protocol import ConfigurationError
 
-_WRITE = re.compile(r"[\s(]*(INSERT|UPDATE|DELETE|REPLACE|MERGE|TRUNCATE)\b", re.IGNORECASE)
+_WRITE = re.compile(
+    r"(?:[\s(]|/\*.*?\*/|--[^\n]*)*+(?:WITH\b.*?[()]\s*)?"
+    r"(?:INSERT|UPDATE|DELETE|REPLACE|MERGE|TRUNCATE)\s",
+    re.IGNORECASE | re.DOTALL,
+)
 _OUR_TABLES = re.compile(r"mcp_wsgi_(record|counter)")
 # The calls that were seen in a transaction of the application's own making.
 _enclosed: WeakSet[Call] = WeakSet()

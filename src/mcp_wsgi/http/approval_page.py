@@ -39,7 +39,7 @@ POLICY_HEADER = "Content-Security-Policy"
 
 _POLICY = "frame-ancestors 'none'; base-uri 'none'"
 # A link that was cut out of a sentence may have brought its punctuation along.
-_KEY = re.compile(r"""([0-9a-f]{40})[\s./)\]>,;:!'"*`。]*""")
+_KEY = re.compile(r"""([0-9a-f]{40})[\s./)\]>,;:!'"*`。\u201d\u2019\uff09]*""")
 _DECISIONS = {"approve": "approved", "decline": "declined"}
 
 

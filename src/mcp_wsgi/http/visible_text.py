@@ -55,7 +55,7 @@ def _may_stay(before: str, piece: str, after: str) -> bool:
 
 
 def _is_joined(character: str) -> bool:
-    return bool(_JOINING_SCRIPT.match(character)) and unicodedata.category(character)[0] in "LM"
+    return bool(_JOINING_SCRIPT.match(character)) and unicodedata.category(character)[0] in "LMN"
 
 
 def _is_symbol(character: str) -> bool:

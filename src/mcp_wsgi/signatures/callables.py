@@ -13,6 +13,7 @@ import contextlib
 import functools
 import importlib
 import inspect
+import re
 import sys
 from collections.abc import Iterator
 from inspect import Parameter
@@ -91,49 +92,87 @@ def supplied_by_wrappers(function: Any) -> set[str]:
     if not _is_wrapper(function):
         return set()
     found = supplied_by_wrappers(function.__wrapped__)
-    if inspect.isfunction(function):
-        for each in _own_parameters(function):
+    # A decorator may be a class, whose instance keeps what it supplies.
+    own = function if inspect.isfunction(function) else type(function).__call__
+    if inspect.isfunction(own):
+        known = inspect.getclosurevars(own)
+        names = {**known.globals, **known.nonlocals, "self": function}
+        for each in _own_parameters(own):
             if each.kind is Parameter.VAR_KEYWORD:
-                keys = _keys_added(_syntax(function.__code__), each.name)
-                found |= {name for key in keys if isinstance(name := _value_of(key, function), str)}
+                found.update(_Additions(each.name, names).keys(_syntax(own.__code__)))
     return found
 
 
-def _keys_added(tree: ast.AST, kwargs: str) -> Iterator[Any]:
-    def is_kwargs(node: ast.AST | None) -> bool:
-        return isinstance(node, ast.Name) and node.id == kwargs
+class _Additions:
+    """Finds what one wrapper adds to `kwargs`. `names` are those that its decorator has set."""
 
-    for node in ast.walk(tree):
+    def __init__(self, kwargs: str, names: dict[str, Any]) -> None:
+        self._kwargs, self._names = kwargs, names
+
+    def keys(self, tree: ast.AST) -> Iterator[str]:
+        nodes = list(ast.walk(tree))
+        calls = [each for each in nodes if isinstance(each, ast.Call)]
+        # A dict that is handed to something whole, as to a logger, is not passed on.
+        whole = {id(e) for c in calls for e in [*c.args, *(k.value for k in c.keywords if k.arg)]}
+        for node in (each for each in nodes if id(each) not in whole or type(each) is ast.Call):
+            yield from (key for key in self._added_by(node) if isinstance(key, str))
+
+    def _added_by(self, node: ast.AST) -> Iterator[Any]:
+        is_kwargs = self._is_kwargs
         match node:
             case ast.Call(ast.Attribute(holder, "setdefault"), [key, *_]) if is_kwargs(holder):
-                yield key
-            case ast.Assign([ast.Subscript(holder, key) as place], value) if is_kwargs(holder):
+                yield self._value(key)
+            case ast.Assign([ast.Subscript(holder, key)], value) if is_kwargs(holder):
                 # `kwargs["q"] = kwargs["q"].strip()` only tidies what the caller has sent.
-                if ast.unparse(place) not in ast.unparse(value):
-                    yield key
+                has_fallback = isinstance(value, ast.IfExp | ast.BoolOp)
+                name = re.escape(ast.unparse(key))
+                its_own = rf"{self._kwargs}(\[{name}\]|\.get\({name}(, '')?\))"
+                if has_fallback or not re.search(its_own, ast.unparse(value)):
+                    yield self._value(key)
+            case ast.For(_, ast.Call(ast.Attribute(source, "items")) | source, body):
+                sets = rf"\b{self._kwargs}(\.setdefault\(|\[\w+\] =)"
+                if any(re.search(sets, ast.unparse(each)) for each in body):
+                    yield from self._keys_in(source)
             case ast.Call(called, given, keywords):
                 is_update = isinstance(called, ast.Attribute) and is_kwargs(called.value)
-                passes_on = any(each.arg is None and is_kwargs(each.value) for each in keywords)
                 is_copy = ast.unparse(called) == "dict" and any(map(is_kwargs, given))
-                if is_update or is_copy:
-                    yield from (k for each in given for k in getattr(each, "keys", ()))
+                passes_on = any(each.arg is None and is_kwargs(each.value) for each in keywords)
+                if is_update or is_copy or (passes_on and ast.unparse(called) == "dict"):
+                    yield from (key for each in given for key in self._keys_in(each))
                 if is_update or is_copy or passes_on:
-                    yield from (ast.Constant(each.arg) for each in keywords)
+                    yield from self._keys_in(ast.Call(ast.Name("dict"), [], keywords))
             case ast.Dict(keys, values) if any(
                 k is None and is_kwargs(v) for k, v in zip(keys, values, strict=True)
             ):
-                yield from keys
+                yield from self._keys_in(node)
             case ast.BinOp(one, ast.BitOr(), other) | ast.AugAssign(one, ast.BitOr(), other):
                 if is_kwargs(one) or is_kwargs(other):
-                    yield from (*getattr(one, "keys", ()), *getattr(other, "keys", ()))
+                    yield from (*self._keys_in(one), *self._keys_in(other))
 
+    def _is_kwargs(self, node: ast.AST) -> bool:
+        return isinstance(node, ast.Name) and node.id == self._kwargs
 
-def _value_of(node: Any, function: Any) -> Any:
-    """A literal, or a name that the decorator has set, as in `inject("account")`."""
-    if isinstance(node, ast.Name):
-        known = inspect.getclosurevars(function)
-        return {**known.globals, **known.nonlocals}.get(node.id)
-    return node.value if isinstance(node, ast.Constant) else None
+    def _keys_in(self, node: ast.AST) -> Iterator[Any]:
+        """Those of a dict, as far as they can be known now."""
+        match node:
+            case ast.Dict(keys, values):
+                for key, value in zip(keys, values, strict=True):
+                    yield from self._keys_in(value) if key is None else [self._value(key)]
+            case ast.Call(ast.Name("dict"), _, keywords):
+                for each in keywords:
+                    yield from self._keys_in(each.value) if each.arg is None else [each.arg]
+            case _ if not self._is_kwargs(node) and isinstance(found := self._value(node), dict):
+                yield from found
+
+    def _value(self, node: ast.AST) -> Any:
+        match node:
+            case ast.Constant(value):
+                return value
+            case ast.Name(name):
+                return self._names.get(name)
+            case ast.Attribute(ast.Name("self"), name):
+                return getattr(self._names["self"], name, None)
+        return None
 
 
 def names_for_type_checkers(function: Any) -> dict[str, Any]:

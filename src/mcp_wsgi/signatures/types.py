@@ -75,6 +75,8 @@ class Shapes(NamedTuple):
             return self._annotated(hint)
         if hints.qualifier(hint):
             return self.of(arguments[0])
+        if self.output and origin in (abc.Awaitable, abc.Coroutine) and arguments:
+            return self.of(arguments[-1])
         if origin is Literal:
             options = [option for option in arguments if option is not None]
             shape = choices(options) if options else self.of(None)

@@ -73,6 +73,17 @@ def test_a_tool_does_not_run_in_the_team_of_another_users_cookie(server):
         assert "cookie" in from_a_browser(browser, "team", "bob").json()["error"]["message"]
 
 
+def test_a_tool_gets_an_empty_session(server):
+    @server.tool
+    def peek(ctx: Context) -> list[str]:
+        return list(ctx.request.session.keys())
+
+    in_django(WSGIApp(server, authenticator=lambda token: Identity("bob")))
+    (browser := Browser()).force_login(user_with("ann"))
+    response = from_a_browser(browser, "peek", "bob")
+    assert response.json()["result"]["structuredContent"] == [] and not response.cookies
+
+
 def test_a_tool_can_need_a_scope_and_a_permission(server):
     server.tool(lambda: 1, name="edit", scopes=["write"], when=has_perms("auth.change_group"))
     editor, reader = user_with("ann", "change_group"), user_with("bob")

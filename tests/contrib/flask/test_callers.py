@@ -2,6 +2,7 @@
 
 import contextlib
 
+import flask
 import pytest
 from flask_login import LoginManager, UserMixin, current_user, login_user
 from flask_sqlalchemy import SQLAlchemy
@@ -9,7 +10,7 @@ from sqlalchemy import create_engine, text
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm import scoped_session, sessionmaker
 
-from mcp_wsgi import Identity, Server, WSGIApp
+from mcp_wsgi import Identity, ProtocolError, Server, WSGIApp
 from mcp_wsgi.contrib.sqlalchemy import SessionTransactions
 from mcp_wsgi.tasks import SQLiteTaskStore, Tasks
 from mcp_wsgi.testing import Client
@@ -120,3 +121,28 @@ def test_a_coroutine_on_a_plain_scoped_session_is_no_false_success(server, clien
     assert client.call_tool("sell").is_error and not session.scalar(
         text("SELECT count(*) FROM notes")
     )
+
+
+@pytest.mark.parametrize("is_read_early", [False, True])
+def test_another_users_session_never_reaches_a_tool(is_read_early):
+    server = Server("test", "1")
+    server.tool(lambda: str(flask.session.get("team")), name="team")
+    site = in_flask(WSGIApp(server, authenticator=lambda token: Identity("bo", user=User("bo"))))
+    site.secret_key = "for tests"
+    site.get("/login")(lambda: str(flask.session.update(team="ann's")))
+    site.before_request(lambda: (is_read_early and flask.session.get("team") and None) or None)
+    (browser := site.test_client()).get("/login")
+    headers = {name: value for name, value in headers_for(call("team"), "bo").items() if value}
+    response = browser.post("/mcp", json=call("team"), headers=headers)
+    assert ("Send no cookie" if is_read_early else '"None"') in response.text
+    assert "Set-Cookie" not in response.headers
+
+
+@pytest.mark.parametrize("pair", [(None, 404), ("no", "404 NOT FOUND"), (User("a"), 404, {})])
+def test_a_status_is_a_failure_whatever_its_body(server, pair):
+    server.tool(lambda: pair, name="it")
+    server.resource("it://one", name="one")(lambda: pair)
+    client = Client(in_flask(WSGIApp(server)))
+    assert client.call_tool("it").text.startswith("404")
+    with pytest.raises(ProtocolError, match="not found"):
+        client.read_resource("it://one")

@@ -21,6 +21,7 @@ from mcp_wsgi import Context, ProtectedResource, ProtocolError, RequireAny, WSGI
 from mcp_wsgi.contrib import django_access, oauth_toolkit
 from mcp_wsgi.contrib.django import mcp_urls
 from mcp_wsgi.contrib.django_access.models import Call, PersonalToken
+from mcp_wsgi.openapi import include_openapi
 from mcp_wsgi.testing import Client
 
 SITE = "https://testserver"
@@ -171,7 +172,7 @@ def issue(*flags, user="ann"):
 def test_a_personal_token_is_a_digest_with_no_more_than_its_users_rights(ann):
     check = django_access.authenticator()
     ann.user_permissions.add(Permission.objects.get(codename="view_ticket"))
-    whole, narrow = issue(), issue("--scope", "read,desk.delete_ticket")
+    whole, narrow = issue("--scope", "*"), issue("--scope", "read,desk.delete_ticket")
     assert (check(whole).scopes, check(narrow).scopes) == ({"desk.view_ticket"}, {"read"})
     assert whole[5:] not in str(list(PersonalToken.objects.values())) and check(whole + "0") is None
     PersonalToken.objects.filter(scopes="*").update(expires=timezone.now())
@@ -201,6 +202,28 @@ def test_staff_cannot_make_a_token_for_somebody_above_them(rf, ann, settings):
     given = {"user": User.objects.create_superuser("root").pk, "name": "a", "scopes": 'a"b'}
     errors = TokenAdmin(PersonalToken, AdminSite()).get_form(request)(given).errors
     assert "permissions which you do not have" in errors["user"][0] and "scopes" in errors
+    given["user"] = User.objects.create_user("away", is_active=False).pk
+    assert "user" in TokenAdmin(PersonalToken, AdminSite()).get_form(request)(given).errors
+
+
+def test_a_token_has_by_default_all_that_its_user_could_give_it(endpoint, ann):
+    assert django_access.authenticator()(issue()).scopes == {"read"}
+
+
+def test_what_real_clients_add_or_leave_out_does_not_stop_them(browser):
+    grants = ["authorization_code", "refresh_token"]
+    device = "urn:ietf:params:oauth:grant-type:device_code"
+    assert register(grant_types=[*grants, device], client_name=None).json()["grant_types"] == grants
+    assert register(client_name="a\ud800").status_code == 400
+    asked = {k: v for k, v in asking(scope="read offline_access").items() if k != "resource"}
+    page = browser.get("/oauth/authorize/", asked)
+    assert page.status_code == 200 and f'name="resource" value="{URL}"' in page.text
+
+
+def test_a_browser_is_sent_back_in_a_way_that_no_policy_for_forms_can_stop(browser):
+    headers = {"Sec-Fetch-Mode": "navigate"}
+    response = browser.post("/oauth/authorize/", asking(allow="true"), headers=headers)
+    assert response.status_code == 200 and response["Refresh"].startswith(f"0; url={BACK}?code=")
 
 
 def test_a_task_does_not_run_after_its_token_was_revoked(server, endpoint, ann):
@@ -272,3 +295,18 @@ def test_the_checks_find_what_would_keep_a_client_out(server, endpoint, urls, oa
     urls(*mcp_urls(app), *toolkit, path("connect/", include(CONNECT)))
     found = " ".join(each.msg for each in checks.run_checks() if each.id == "mcp_wsgi.W005")
     assert told in found if told else not found
+
+
+def test_a_tool_that_needs_no_scope_is_told_of(server, endpoint, urls, browser):
+    def consent():
+        return browser.get("/oauth/authorize/", asking()).text
+
+    assert "every assistant" not in consent()
+    described = {"openapi": "3.0", "security": [{"a": []}], "paths": {"/x": {"post": {}}}}
+    described["paths"]["/y"] = {"post": {"parameters": [{"$ref": "#/nowhere"}]}}
+    include_openapi(server, described, "* /*")
+    assert "every assistant" in consent() and "every assistant" in browser.get("/connect/").text
+    with pytest.raises(SystemExit):
+        call_command("mcp", "check", stdout=(printed := io.StringIO()))
+    assert "post_x: it may write" in printed.getvalue()
+    assert "1 tool, 1 skipped, 1 problem." in printed.getvalue()

@@ -3,7 +3,7 @@
 import pytest
 from django.conf.urls.i18n import i18n_patterns
 from django.contrib.auth.decorators import login_required
-from django.contrib.auth.models import Group, User
+from django.contrib.auth.models import AnonymousUser, Group, User
 from django.core import checks
 from django.core.cache import cache
 from django.core.handlers.wsgi import WSGIHandler
@@ -301,3 +301,33 @@ def test_a_view_behind_a_plain_one_keeps_its_own_authentication(server, urls, an
     urls(path("x/", lambda request: ForBrowsers.as_view()(request)))
     include_openapi(server, {"openapi": "3.0.0", "paths": {"/x/": {"post": {}}}}, "POST /x/")
     assert Client(server, identity_for(ann)).call_tool("post_x").is_error
+
+
+class TeamKeys(authentication.TokenAuthentication):
+    def authenticate(self, request):
+        assert request.resolver_match.namespace == ""
+        return super().authenticate(request)
+
+    def authenticate_credentials(self, key):
+        if (team := Group.objects.filter(name=key).first()) is None:
+            raise exceptions.AuthenticationFailed
+        return AnonymousUser(), team
+
+
+@pytest.mark.parametrize("tasks", [False, True])
+def test_a_key_that_has_no_user_is_a_caller(server, urls, db, tasks):
+    class Team(APIView):
+        authentication_classes = [TeamKeys]
+
+        def get(self, request):
+            return Response([request.auth.name, request.user.is_anonymous])
+
+    urls(path("team/", Team.as_view()))
+    include_api(server, "GET /team/", name="team", task=True)
+    endpoint = WSGIApp(server, authenticator=authenticator(TeamKeys))
+    for name in "red", "blue":
+        Group.objects.create(name=name)
+        assert Client(endpoint, token=name, tasks=tasks).call_tool("team").structured == [
+            name,
+            True,
+        ]

@@ -620,3 +620,38 @@ def test_a_list_in_a_filter_is_never_lost(tool, books):
     call = tool(type("B", (Books,), {"filterset_class": Repeats}))
     assert call(titles=["Salt", "Fat"]).structured == [{"title": "Salt"}, {"title": "Fat"}]
     assert "title__in" in call(title__in=[""]).text
+
+
+def test_a_serializer_that_needs_more_context_is_still_a_tool(tool):
+    class OfAnEvent(s.Serializer):
+        name = s.CharField()
+
+        def __init__(self, *given, **named):
+            super().__init__(*given, **named)
+            self.fields[self.context["event"]] = s.IntegerField()
+
+    class View(APIView):
+        def post(self, request):
+            given = OfAnEvent(data=request.data, context={"event": "seats"})
+            given.is_valid(raise_exception=True)
+            return Response(given.validated_data)
+
+    call = tool(View, "POST")
+    assert call.fields["name"]["type"] == "string"
+    assert call(name="a", seats=2).structured == {"name": "a", "seats": 2}
+
+
+def test_a_query_takes_a_number_or_a_boolean_for_text(tool):
+    @api_view()
+    def view(request):
+        return Response([request.query_params.get("item"), request.query_params.get("full")])
+
+    assert tool(view)(item=1, full=True).structured == ["1", "true"]
+
+
+def test_the_index_of_a_nested_router_is_no_tool(server, urls):
+    outer = routers.SimpleRouter()
+    outer.register("queues", QueueViewSet, "queue")
+    urls(*outer.urls, re_path(r"^queues/(?P<queue>[^/]+)/", include(routers.DefaultRouter().urls)))
+    include_api(server, "GET /*")
+    assert not [each for each in server.describe_tools() if "root" in each["description"].lower()]

@@ -119,12 +119,15 @@ function drawItems(found) {
     each.setAttribute("aria-pressed", each.dataset.kind === kind);
   const unlisted =
     kind === "Tools" && about?.toolCount > all.length
-      ? ` ${about.toolCount - all.length} more are hidden or deferred.`
+      ? ` Deferred, or hidden from this caller: ${about.toolCount - all.length}.`
       : "";
   const cut = found.length > MOST_SHOWN ? ` Search to see beyond the first ${MOST_SHOWN}.` : "";
   $("count").className = failure ? "error" : "quiet";
   $("count").textContent =
-    failure || `${all.length} listed: ${cost(JSON.stringify(all).length)}.${unlisted}${cut}`;
+    failure ||
+    (all.length ? `${all.length} listed: ${cost(JSON.stringify(all).length)}.` : "None is listed.") +
+      unlisted +
+      cut;
   $("items").replaceChildren(
     ...found.slice(0, MOST_SHOWN).map((item) =>
       button(

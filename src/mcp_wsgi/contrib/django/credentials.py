@@ -17,6 +17,8 @@ from ... import Identity, ToolError
 from ...access import digest
 from ...protocol import JSONObject
 
+# Marks a caller that has no user, and for which a view expects the anonymous one.
+ANONYMOUS = "django_anonymous"
 _CLAIM = "mcp_wsgi_credential"
 
 
@@ -130,6 +132,8 @@ class _AsCaller:
         if self.identity is None:
             return None
         user, credential = self.identity.user, credential_of(self.identity)
+        if self.identity.claims.get(ANONYMOUS) is True and credential is not None:
+            return import_string("django.contrib.auth.models.AnonymousUser")(), credential
         if not hasattr(user, "is_authenticated"):
             return None if credential is None else (None, credential)
         return user, credential

@@ -8,6 +8,7 @@ from django import urls
 from django.conf import settings
 
 from ... import WSGIApp
+from ...registry import Registry
 
 
 class Route(NamedTuple):
@@ -43,6 +44,12 @@ def endpoints() -> dict[WSGIApp, str]:
         if (app := getattr(route.pattern.callback, "mcp_endpoint", None)) is not None:
             found.setdefault(app, route.path)
     return found
+
+
+def has_unscoped_tools() -> bool:
+    """Whether a token can do more than its scopes say, which a user must be told."""
+    registered = (app.server.engine.feature(Registry).registrations for app in endpoints())
+    return any(not each.options.get("scopes") for every in registered for each in every)
 
 
 def shadows(app: WSGIApp) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """Django's users as callers: their permissions, `request.user`, and finding one for a task."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -132,6 +133,20 @@ def note_cookie(request: HttpRequest) -> None:
         from django.contrib.auth import SESSION_KEY
 
         vars(request)[_COOKIE_USER] = session.get(SESSION_KEY)
+
+
+@contextmanager
+def without_the_session(request: HttpRequest) -> Iterator[None]:
+    """A handler gets an empty session, and so does whatever middleware has left to read later."""
+    session = getattr(request, "session", None)
+    if session is not None and session.session_key:
+        request.session = type(session)()
+    try:
+        yield
+    finally:
+        if session is not None:
+            # A client would send a new cookie back, and then be refused for it.
+            request.session, session.modified = session, False
 
 
 def refuse_anothers_cookie(request: HttpRequest, identity: Identity | None) -> None:

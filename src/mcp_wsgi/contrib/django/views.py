@@ -12,7 +12,7 @@ from ...http.body import Body
 from ...logs import logger
 from .integration import install
 from .routes import shadows
-from .users import note_cookie, set_user
+from .users import note_cookie, set_user, without_the_session
 
 
 class _NoURLs:
@@ -40,7 +40,8 @@ def mcp_urls(app: WSGIApp, path: str = "mcp", *, name: str = "mcp") -> list[urls
         note_cookie(request)
         set_user(request, None)  # Not even a request that is refused belongs to the cookie's user.
         environ, body = _environ_and_body(request)
-        status, headers, content = app.respond(environ, body, request=request)
+        with without_the_session(request):
+            status, headers, content = app.respond(environ, body, request=request)
         response = HttpResponse(content, status=status, headers=dict(headers))
         if status == 401 and not hasattr(request, "urlconf"):  # The client will now look for more.
             warn_of_shadows()

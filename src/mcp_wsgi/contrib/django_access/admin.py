@@ -33,10 +33,15 @@ class TokenAdmin(_Unchanging):
     def get_search_fields(self, request: HttpRequest) -> list[str]:
         return ["name", f"user__{request.user.USERNAME_FIELD}"]  # type: ignore[union-attr]
 
+    def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, Any]:
+        return {"scopes": grants.every_scope(), **super().get_changeform_initial_data(request)}
+
     def get_form(self, request: Any, obj: Any = None, change: bool = False, **more: Any) -> Any:
         def clean_user(form: Any) -> Any:
             """Whoever holds a token acts as its user, so this must give the issuer nothing new."""
             user, issuer = form.cleaned_data["user"], request.user
+            if not user.is_active:  # Django would not tell its permissions.
+                raise ValidationError("That user is not active.")
             is_above = user.is_superuser or not issuer.has_perms(user.get_all_permissions())
             if is_above and not issuer.is_superuser:
                 raise ValidationError("That user has permissions which you do not have.")
@@ -104,9 +109,7 @@ class GrantAdmin(_Unchanging):
         if request.method == "POST":
             if (chosen := found.get(request.POST.get("revoke", ""))) is not None:
                 grants.revoke(chosen)
-                self.message_user(
-                    request, f"{chosen.application} can no longer act as {chosen.user}."
-                )
+                self.message_user(request, f"{chosen.client} can no longer act as {chosen.user}.")
             return HttpResponseRedirect(request.get_full_path())
         shown = {"title": "OAuth grants", "grants": found, "may_revoke": may_revoke}
         context = self.admin_site.each_context(request) | shown

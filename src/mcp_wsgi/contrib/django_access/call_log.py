@@ -2,7 +2,7 @@
 
 import json
 from datetime import timedelta
-from urllib.parse import quote
+from urllib.parse import unquote
 
 from django.db import router, transaction
 from django.utils import timezone
@@ -60,10 +60,10 @@ def _without_variables(call: AuditRecord) -> str:
     """A resource's arguments are in its URI."""
     if call.method != "resources/read":
         return call.name
-    uri = call.name.partition("?")[0]
+    uri = unquote(call.name.partition("?")[0])
     for name, value in call.arguments.items():
-        for spelling in filter(None, {quote(str(value), errors="replace"), str(value)}):
-            uri = f"{{{name}}}".join(uri.rsplit(spelling, 1))
+        if str(value):
+            uri = f"{{{name}}}".join(uri.rsplit(str(value), 1))
     return uri
 
 

@@ -6,6 +6,10 @@ from django.apps import apps
 from django.db import router, transaction
 from django.utils import timezone
 
+from ...access import WILDCARD
+from ...http.visible_text import visible
+from ...protocol import clip
+
 
 class Grant(NamedTuple):
     """All that one user has given one application."""
@@ -13,6 +17,11 @@ class Grant(NamedTuple):
     user: Any
     application: Any
     scopes: str
+
+    @property
+    def client(self) -> str:
+        """The application chose its own name."""
+        return visible(clip(self.application.name)) or "An application with no name"
 
 
 def offered_scopes() -> dict[str, str]:
@@ -23,6 +32,11 @@ def offered_scopes() -> dict[str, str]:
 
     backend = get_scopes_backend()
     return {name: backend.get_all_scopes()[name] for name in backend.get_available_scopes()}
+
+
+def every_scope() -> str:
+    """All that a user could give a token of their own."""
+    return " ".join([WILDCARD, *offered_scopes()])
 
 
 def grants(**wanted: Any) -> list[Grant]:

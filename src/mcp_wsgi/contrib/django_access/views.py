@@ -16,7 +16,7 @@ from ... import WSGIApp
 from ...access import WILDCARD
 from ...http.configurations import configurations
 from ..django.pages import page_response, session_user, why_turned_away
-from ..django.routes import all_routes, endpoints
+from ..django.routes import all_routes, endpoints, has_unscoped_tools
 from . import grants, tokens
 from .models import PersonalToken
 
@@ -72,6 +72,7 @@ def connect(request: HttpRequest, may_connect: Any = None) -> HttpResponse:
         "endpoints": [_about(request, app, path, token) for app, path in endpoints().items()],
         "tokens": PersonalToken.objects.filter(user=user),
         "grants": grants.grants(user=user),
+        "has_unscoped_tools": has_unscoped_tools(),
         "now": timezone.now(),
         "stylesheet": urls.reverse("mcp_access:stylesheet"),
         "script": urls.reverse("mcp_access:script"),

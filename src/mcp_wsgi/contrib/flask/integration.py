@@ -3,6 +3,7 @@
 It imports only public names, and so doubles as a model for another framework's integration.
 """
 
+import re
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import replace
@@ -25,6 +26,8 @@ from ... import (
 )
 
 _COOKIE_USER = "mcp_wsgi.cookie_user"
+_SESSION = "mcp_wsgi.session"
+_HARMLESS = {"_fresh", "_permanent", "csrf_token"}
 _METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
 
 
@@ -42,9 +45,7 @@ def mcp_blueprint(
 
     def view() -> flask.Response:
         request = flask.request._get_current_object()  # type: ignore[attr-defined]
-        earlier = flask.g.get("_login_user")
-        if request.cookies and earlier is not None and earlier.is_authenticated:
-            request.environ[_COOKIE_USER] = _name_of(earlier)
+        _note_cookie(request)
         set_user(None)  # Not even a request that is refused belongs to the cookie's user.
 
         def read(length: int) -> bytes:
@@ -67,10 +68,31 @@ def mcp_blueprint(
     def plug_in(state: flask.blueprints.BlueprintSetupState) -> None:
         site: Any = state.app
         app.server.integrate(Flask(site))
+        flask.request_started.connect(_watch_session, site)
         if stream:
             site.wsgi_app = streaming(site.wsgi_app)
 
     return blueprint
+
+
+def _watch_session(site: flask.Flask, **_: Any) -> None:
+    """Before any `before_request` function, so that we can tell whether one reads the session."""
+    view = site.view_functions.get(flask.request.endpoint or "")
+    if flask.request.cookies and hasattr(view, "mcp_endpoint"):
+        session = flask.session._get_current_object()  # type: ignore[attr-defined]
+        flask.request.environ[_SESSION], session.accessed = session, False
+
+
+def _note_cookie(request: flask.Request) -> None:
+    """Remember whose cookie has been read. Then empty the session, and leave the cookie alone."""
+    earlier, session = flask.g.get("_login_user"), request.environ.pop(_SESSION, None)
+    if request.cookies and earlier is not None and earlier.is_authenticated:
+        request.environ[_COOKIE_USER] = _name_of(earlier)
+    elif session is not None and session.accessed and session.keys() - _HARMLESS:
+        request.environ[_COOKIE_USER] = [session.get("_user_id")]
+    if flask.session:
+        flask.session.clear()
+        flask.session.modified = False
 
 
 def exempt_from_csrf(blueprint: flask.Blueprint, view: Callable[..., Any]) -> None:
@@ -122,7 +144,7 @@ class Flask(Integration):
         user = identity and identity.user
         # A `before_request` function may have chosen a team by it, and the tool would run there.
         cookies = getattr(request, "environ", {}).get(_COOKIE_USER)
-        if cookies is not None and cookies != _name_of(user):
+        if cookies is not None and cookies != (_name_of(user) or [])[: len(cookies)]:
             message = "The request has another user's cookie beside its token. Send no cookie."
             raise ProtocolError(-32600, message)
         set_user(user)
@@ -150,14 +172,16 @@ class Flask(Integration):
 
     def check_result(self, value: tuple[Any, ...]) -> None:
         """A view says `return body, 404`."""
-        match value:
-            case (str() | dict() | list() | flask.Response() as body, int(status), *headers):
-                if 400 <= status < 600 and len(headers) <= 1:
-                    body = body.get_data(as_text=True) if isinstance(body, flask.Response) else body
-                    text = body if isinstance(body, str) else flask.json.dumps(body)
-                    raise (NotFound if status in (404, 410) else ToolError)(
-                        f"{status}: {text.strip()}"
-                    )
+        body, given = (*value, None, None)[:2]
+        given = int(given) if isinstance(given, int) else given  # It may be an `HTTPStatus`.
+        status = re.match(r"[45]\d\d(?=$| [A-Z])", str(given))
+        if status and len(value) <= 3 and not isinstance(body, int | float):
+            if isinstance(body, flask.Response):
+                body = body.get_data(as_text=True)
+            # Any other object may have fields that were never meant to be sent.
+            text = flask.json.dumps(body) if isinstance(body, dict | list) else body
+            text = text.strip() if isinstance(text, str) else "The request failed."
+            raise (NotFound if status[0] in ("404", "410") else ToolError)(f"{status[0]}: {text}")
 
     def report_crash(self, record: LogRecord, request: Any) -> None:
         if record.exc_info:  # Sentry and its like listen to this.

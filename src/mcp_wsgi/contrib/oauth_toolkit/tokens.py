@@ -1,9 +1,11 @@
 """The toolkit's access tokens, checked by the site's own validator."""
 
+import re
 from dataclasses import dataclass
+from importlib.metadata import version
 from typing import Any
 
-from ... import Authenticator, Identity
+from ... import Authenticator, ConfigurationError, Identity
 from ...access import NAMED_BY, WILDCARD
 from ...auth.authenticator import Environ
 from ...auth.protected_resource import secure_url
@@ -29,6 +31,9 @@ def authenticator(
             If anyone may register a client, anyone can get one of those.
     """
     secure_url(resource, "resource")
+    installed = version("django-oauth-toolkit")
+    if [int(part) for part in re.findall(r"\d+", installed)[:2]] < [3, 4]:
+        raise ConfigurationError(f"This needs django-oauth-toolkit 3.4 or later, not {installed}.")
     return ToolkitTokens(resource, allow_unrestricted, allow_clients)
 
 

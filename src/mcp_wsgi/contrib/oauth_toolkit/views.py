@@ -5,6 +5,9 @@ be served it, and here anyone may register. So the rest is refused where it woul
 """
 
 import json
+import re
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qs, urlencode, urlsplit
@@ -12,14 +15,17 @@ from urllib.parse import parse_qs, urlencode, urlsplit
 from django import urls
 from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.utils.html import format_html
 from django.views.decorators.csrf import csrf_protect
 from oauth2_provider import views
 from oauth2_provider.models import get_application_model
 from oauth2_provider.settings import oauth2_settings
 
+from ...http.approval_page import HEADERS
 from ...http.visible_text import visible
 from ...protocol import clip
 from ..django.pages import page_response, session_user, why_turned_away
+from ..django.routes import endpoints, has_unscoped_tools
 
 _TEMPLATE, _FOLDER = "mcp_wsgi/consent.html", Path(__file__).parent / "templates"
 _GRANTS = ("authorization_code", "refresh_token")
@@ -37,6 +43,15 @@ def _is_unsafe(uri: Any) -> bool:
 
 def _error(code: str, text: str) -> JsonResponse:
     return JsonResponse({"error": code, "error_description": text}, status=400)
+
+
+def _fill_in(query: Any) -> None:
+    """Some clients name no resource, or ask for refresh tokens as they would under OpenID."""
+    resources = {app.oauth.resource for app in endpoints() if app.oauth}
+    if "resource" not in query and len(resources) == 1:
+        query["resource"] = resources.pop()
+    if "scope" in query and "offline_access" not in oauth2_settings.SCOPES:
+        query["scope"] = " ".join(e for e in query["scope"].split() if e != "offline_access")
 
 
 class Authorize(views.AuthorizationView):  # type: ignore[misc]
@@ -58,6 +73,8 @@ class Authorize(views.AuthorizationView):  # type: ignore[misc]
             )
         request.GET = request.GET.copy()
         request.GET.pop("approval_prompt", None)  # With it, a client could skip this page.
+        _fill_in(request.GET)
+        request.META["QUERY_STRING"] = request.GET.urlencode()  # oauthlib reads that.
         return csrf_protect(super().dispatch)(request)
 
     def form_valid(self, form: Any) -> Any:
@@ -74,9 +91,16 @@ class Authorize(views.AuthorizationView):  # type: ignore[misc]
         if "iss" not in parse_qs(urlsplit(redirect_to).query):  # A client wants it on errors too.
             issuer = oauth2_settings.oauth2_authorization_server_issuer(self.request)
             redirect_to += "&" + urlencode({"iss": issuer})
+        response: HttpResponse
         if urlsplit(redirect_to).scheme == "http":
-            return HttpResponse(status=302, headers={"Location": redirect_to})
-        response: HttpResponse = super().redirect(redirect_to, application)
+            response = HttpResponse(status=302, headers={"Location": redirect_to})
+        else:
+            response = super().redirect(redirect_to, application)
+        if self.request.method == "POST" and "Sec-Fetch-Mode" in self.request.headers:
+            # Under a site's `form-action 'self'`, a browser follows no redirect from a form.
+            address = response["Location"]
+            link = format_html('<a href="{}">Go back to your assistant</a>', address)
+            return HttpResponse(link, headers={"Refresh": f"0; url={address}", **HEADERS})
         return response
 
     def render_to_response(self, context: dict[str, Any], status: int = 200) -> HttpResponse:
@@ -97,6 +121,7 @@ class Authorize(views.AuthorizationView):  # type: ignore[misc]
             "redirect_host": urlsplit(address).hostname or address,
             "is_local": urlsplit(address).hostname in _LOOPBACK,
             "scopes": list(zip(context["scopes"], context["scopes_descriptions"], strict=True)),
+            "has_unscoped_tools": has_unscoped_tools(),
             "hidden_fields": context["form"].hidden_fields(),
         }
         return self._page(shown, status)
@@ -122,28 +147,45 @@ class Token(views.TokenView):  # type: ignore[misc]
         return super().post(request)
 
 
-def _refusal_of(request: HttpRequest) -> JsonResponse | None:
-    """Of a client's registration. What is malformed is left for the toolkit to explain."""
+class _WithBody:
+    """A request, with another body."""
+
+    def __init__(self, request: HttpRequest, body: bytes) -> None:
+        self._request, self.body = request, body
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._request, name)
+
+
+def _register(request: HttpRequest, view: Callable[[Any], Any]) -> Any:
+    """What is malformed is left for the toolkit to explain."""
     try:
-        given = json.loads(request.body)
+        given = {name: each for name, each in json.loads(request.body).items() if each is not None}
         grants, addresses = set(given.get("grant_types", ())), list(given.get("redirect_uris", ()))
     except (ValueError, TypeError, AttributeError):
-        return None
-    if not grants <= set(_GRANTS):
+        return view(request)
+    if grants and "authorization_code" not in grants:
         return _error("invalid_client_metadata", f"The grants are {' and '.join(_GRANTS)}.")
-    parts = (part for each in addresses for part in str(each).split())
-    return _error("invalid_redirect_uri", _UNSAFE) if any(map(_is_unsafe, parts)) else None
+    if any(_is_unsafe(part) for each in addresses for part in str(each).split()):
+        return _error("invalid_redirect_uri", _UNSAFE)
+    if not isinstance(name := given.get("client_name", ""), str) or re.search(
+        "[\0\ud800-\udfff]", name
+    ):
+        return _error("invalid_client_metadata", "client_name must be text.")
+    if grants:  # A client may list others too, and is told which ones it has got.
+        given["grant_types"] = [each for each in _GRANTS if each in grants]
+    return view(_WithBody(request, json.dumps(given).encode()))
 
 
 class Register(views.DynamicClientRegistrationView):  # type: ignore[misc]
     """Where a client registers itself."""
 
     def post(self, request: HttpRequest) -> Any:
-        return _refusal_of(request) or super().post(request)
+        return _register(request, super().post)
 
 
 class Registration(views.DynamicClientRegistrationManagementView):  # type: ignore[misc]
     """Where it reads, changes or ends its registration."""
 
     def put(self, request: HttpRequest, client_id: str) -> Any:
-        return _refusal_of(request) or super().put(request, client_id)
+        return _register(request, partial(super().put, client_id=client_id))

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from rest_framework.permissions import AllowAny
+from rest_framework.routers import APIRootView
 from rest_framework.settings import api_settings
 
 from ...bridge.names import plain, snake_case
@@ -103,12 +104,17 @@ class Action:
 def routed_actions() -> list[Action]:
     """Every one in the URLconf, without the twins that only add `.json`, and those in a shadow."""
     views = [(route, api_view_in(route.pattern.callback)) for route in all_routes()]
-    found, seen = list[Action](), set[str]()
+    found, seen, shapes = list[Action](), set[str](), set[str]()
     for route, view in views:
-        if view is not None and route.path not in seen:
+        # A nested router puts its index at its parent's address, under another name for the key.
+        is_index = view is not None and issubclass(view.cls, APIRootView)
+        shape = re.sub(r"\(\?P<\w+>[^()]*\)|<[\w:]+>", "{}", route.path).removesuffix("$")
+        if view is not None and route.path not in seen and not (is_index and shape in shapes):
             found += _actions_at(route, view)
         seen.add(route.path)
+        shapes.add(shape)
     suffix = f"{{{api_settings.FORMAT_SUFFIX_KWARG}}}"
+    found = [e for e in found if not issubclass(e.view, APIRootView) or suffix not in e.paths[-1]]
     untwinned = {(each.view, each.handler) for each in found if suffix not in each.paths[-1]}
     for each in found:
         if (each.view, each.handler) in untwinned:

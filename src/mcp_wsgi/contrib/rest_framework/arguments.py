@@ -1,5 +1,6 @@
 """An action's arguments, and where each goes: into the URL, the query string or the body."""
 
+import re
 from collections import ChainMap
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -141,6 +142,8 @@ class _Reader:
             self._json_fields |= {name for name, field in named if isinstance(field, JSONField)}
             return schema
         except (AttributeError, KeyError, TypeError, AssertionError) as error:
+            if not re.search("(?i)user", str(error)):
+                return samples.loose_schema(kind if isinstance(kind, type) else type(kind))
             raise ConfigurationError(
                 f"the fields of {getattr(kind, '__name__', kind)} cannot be read without a user "
                 f"({error!r}). Give it a serializer= whose fields can."
@@ -171,6 +174,7 @@ class _Reader:
             yield Argument("body", "body", {"description": "The request's body."})
         else:
             known = (schema or {}).get("properties", {})
+            inputs.is_open = schema is not None and "additionalProperties" not in schema
             yield from _members("field", schema or {})
             yield from (Argument("field", k, each) for k, each in read.items() if k not in known)
 

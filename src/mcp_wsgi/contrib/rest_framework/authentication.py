@@ -2,13 +2,18 @@
 
 import sys
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from typing import Any
 
+from django import urls
+from django.db import models
+from django.utils.functional import SimpleLazyObject
 from rest_framework import exceptions
 from rest_framework.request import Request
 from rest_framework.settings import api_settings
 
 from ... import AccessDenied, Authenticator, ConfigurationError, Identity
+from ...access import NAMED_BY, digest
 from ...auth.authenticator import Environ
 from ...foreign import inherits
 from ..django import credentials, requests
@@ -59,7 +64,9 @@ class _FromClasses:
 
     def authenticate(self, token: str | None, environ: Environ) -> Identity | None:
         for kind in self._classes:
-            request, checker = Request(requests.derived(environ, "POST")), kind()
+            plain = requests.derived(environ, "POST")
+            vars(plain)["resolver_match"] = SimpleLazyObject(partial(_route, plain.path_info))
+            request, checker = Request(plain), kind()
             if token is not None:
                 put_token(request.META, kind, token, request)
             try:
@@ -71,8 +78,27 @@ class _FromClasses:
                 raise AccessDenied from None
             if found is not None:
                 claims = credentials.Claims(kind, found[1])
-                return late_identity_for(found[0], claims)
+                return late_identity_for(found[0], claims) or _token_alone(
+                    found[0], found[1], claims
+                )
         return None
+
+
+def _route(path: str) -> urls.ResolverMatch:
+    """A class may limit a token to some routes. The endpoint need not be in the URLconf."""
+    try:
+        return urls.resolve(path)
+    except urls.Resolver404:
+        return urls.ResolverMatch(_route, (), {})
+
+
+def _token_alone(user: Any, token: Any, claims: credentials.Claims) -> Identity | None:
+    """A team's or a device's key is a row that has no user. Permissions read `request.auth`."""
+    if getattr(user, "is_authenticated", False) or not isinstance(token, models.Model):
+        return None
+    claims.update({NAMED_BY: token._meta.label, credentials.ANONYMOUS: user is not None})
+    name = digest(str(token.pk))[:32]  # Its key may be the secret itself.
+    return Identity(name, label=f"{token._meta.verbose_name} {name[:6]}", claims=claims)
 
 
 def _unrecorded() -> AbstractContextManager[Any]:

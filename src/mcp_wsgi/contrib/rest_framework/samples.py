@@ -10,8 +10,12 @@ from typing import Any
 
 from rest_framework import versioning
 from rest_framework.request import Request
+from rest_framework.serializers import Serializer
 
+from ...jsonschema import object_schema
+from ...protocol import JSONObject
 from ..django import requests
+from ..django.serializers import input_schema
 from ..django.users import set_user
 from .actions import Action
 
@@ -70,6 +74,22 @@ def serializer(view: Any, kind: Any) -> Any:
     with contextlib.suppress(Exception):
         context = view.get_serializer_context()
     return kind(context=context)
+
+
+def loose_schema(kind: Any) -> JSONObject:
+    """For a serializer that needs more in its context, such as the event that the URL names.
+
+    Its constructor may add fields and decide which are needed. So none is required, and any other
+    is passed on for the API to judge.
+    """
+    with contextlib.suppress(Exception):
+        bare = kind.__new__(kind)
+        Serializer.__init__(bare, context={})
+        return object_schema(input_schema(bare, partial=True)["properties"], open=True)
+    meta = getattr(kind, "Meta", None)
+    listed, unwritable = getattr(meta, "fields", ()), getattr(meta, "read_only_fields", ())
+    names = listed if isinstance(listed, list | tuple) else ()
+    return object_schema({name: {} for name in names if name not in unwritable}, open=True)
 
 
 def queryset(action: Action, view: Any) -> Any:

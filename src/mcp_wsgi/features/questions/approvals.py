@@ -11,7 +11,11 @@ the decision is spent, and the handler runs again.
 
 An approval goes `pending`, then `approved` or `declined`, then `spent`. A spent one remembers the
 decision and how the call ended. If the same call comes again, both the assistant and the page say
-so.
+so. Its question may have changed by then, as in "Refunded so far: 10". So a call that has run also
+leaves a note under its arguments alone.
+
+A handler may ask twice. The first decision is then given back, because the repeated call needs it
+again, and is marked as waiting for the second. Until that is decided, it lets nothing through.
 """
 
 import os
@@ -25,12 +29,14 @@ from urllib.parse import quote
 from ...access import digest
 from ...encoding import Encoder
 from ...engine import AwaitingUser, Call, Paused, RunAgain, Settings, Target
-from ...foreign import is_model
+from ...foreign import inherits, is_model
+from ...jsonschema import Budget
 from ...logs import log_failure
-from ...protocol import ConfigurationError, JSONObject, Unsendable
+from ...protocol import ConfigurationError, JSONObject, Unsendable, without_none
 from ...stores.records import Documents, TaskStore
 from ..quota import Quota
 
+_A_DAY = 86_400
 _DECIDED = ("approved", "declined")
 _HOW_IT_ENDED = {
     "done": "and it succeeded",
@@ -46,7 +52,7 @@ def approvals_in(store: TaskStore) -> Documents:
 def _seconds_to_keep(approval: JSONObject) -> float:
     """It outlasts its use, so that an old link can still say what was decided."""
     was_decided = approval["state"] != "pending" or approval.get("earlier")
-    return float(max(0, approval["expires"] - time.time()) + (86_400 if was_decided else 1800))
+    return float(max(0, approval["expires"] - time.time()) + (_A_DAY if was_decided else 1800))
 
 
 def is_live(approval: JSONObject) -> bool:
@@ -74,6 +80,8 @@ class Approvals:
             settings.encoder,
         )
         self._documents = approvals_in(self._store)
+        self._runs = Documents(self._store, "approved run", _A_DAY)
+        self._awaited: str | None = None
         self._quota = Quota(self._store, settings.name, call.channel.counted_as)
         # By key: the approvals that this call has spent, as they were before.
         self._spent: dict[str, JSONObject] = {}
@@ -83,9 +91,12 @@ class Approvals:
     def decision(self, question_key: str, message: str) -> bool:
         """What the user decided. Raises `AwaitingUser`, with the link, until they have."""
         call = self._call
-        subject = [call.channel.caller_key, call.method, call.name, call.arguments, question_key]
-        keys = [each[:40] for each in self._signer.signatures("approval", digest(subject))]
+        keys = self._keys("approval", call.arguments, question_key)
         key, found = next(((k, a) for k in keys if (a := self._documents.read(k))), (keys[0], {}))
+        if is_live(found) and (other := found.get("waits_for")):
+            following = self._documents.read(other)
+            if is_live(following) and following["state"] == "pending":
+                raise AwaitingUser(self._invitation(other, following["earlier"]))
         if key not in self._spent and is_live(found) and found["state"] in _DECIDED:
             if getattr(self._store, "is_in_transaction", bool)():
                 self._afterwards = partial(self._spend, key)
@@ -93,10 +104,27 @@ class Approvals:
             found = self._spend(key)
         if key in self._spent:
             return bool(self._spent[key]["state"] == "approved")
-        earlier = found.get("earlier")
+        earlier, self._awaited = found.get("earlier"), key
+        if not earlier or earlier["state"] != "approved":
+            earlier = next(filter(None, map(self._runs.read, self._keys_of_the_run())), earlier)
         if not is_live(found):
             self._afterwards = partial(self._open, key, message, earlier)
         raise AwaitingUser(self._invitation(key, earlier))
+
+    def _keys(self, purpose: str, *about: Any) -> list[str]:
+        """One for each of the server's secrets."""
+        subject = digest(
+            [self._call.channel.caller_key, self._call.method, self._call.name, *about]
+        )
+        return [each[:40] for each in self._signer.signatures(purpose, subject)]
+
+    def _keys_of_the_run(self) -> list[str]:
+        """The same for two calls that differ only in how they spell their arguments."""
+        arguments = self._call.target.arguments
+        named = arguments.schema.get("properties", {}).items()
+        defaults = {k: v["default"] for k, v in named if type(v) is dict and "default" in v}
+        given = defaults | arguments.repaired(self._call.arguments, Budget())
+        return self._keys("approved run", without_none(**given))
 
     def _invitation(self, key: str, earlier: JSONObject | None) -> str:
         call = self._call
@@ -119,7 +147,9 @@ class Approvals:
         afterwards, self._afterwards = self._afterwards, None
         if isinstance(failure, (Paused, AwaitingUser)) and not is_kept:
             for key, approval in self._spent.items():  # The repeated call will need them again.
-                self._documents.change(key, partial(_become, approval))
+                self._documents.change(
+                    key, partial(_become, approval | {"waits_for": self._awaited})
+                )
         elif not is_kept and not isinstance(failure, RunAgain):
             self._record("done" if failure is None else "failed")
         if afterwards is not None:
@@ -147,9 +177,14 @@ class Approvals:
             if approval.get("earlier"):
                 approval["earlier"] = approval["earlier"] | {"outcome": outcome}
 
+        # After a no, the handler has not done what an earlier yes was for.
+        declined = [key for key, each in self._spent.items() if each["state"] == "declined"]
         try:
-            for key in self._spent:
+            for key in declined or self._spent:
                 self._documents.change(key, record)
+            if self._spent and not declined:
+                run = {"state": "approved", "outcome": outcome}
+                self._runs.change(self._keys_of_the_run()[0], partial(_become, run))
         except Exception as error:  # The work stands, and must not seem to have failed.
             log_failure("the store", error, with_traceback=False)
 
@@ -199,7 +234,11 @@ def _shown(value: Any, encoder: Encoder) -> Any:
     """As JSON if it has such a form, and otherwise as text, since it is for a person."""
     kind = type(value)
     # Django's forms, REST framework's serializers, and pydantic's models with every field.
-    value = getattr(value, "cleaned_data", getattr(value, "validated_data", value))
+    if hasattr(value, "cleaned_data"):
+        labels = {name: field.label for name, field in value.fields.items() if field.label}
+        given = value.cleaned_data.items()
+        value = {f"{labels[k]} ({k})" if k in labels else k: item for k, item in given}
+    value = getattr(value, "validated_data", value)
     if is_model(kind) or (is_dataclass(kind) and not encoder.registered_for(kind)):
         value = (
             dict(value)
@@ -208,7 +247,7 @@ def _shown(value: Any, encoder: Encoder) -> Any:
         )
     if isinstance(value, Mapping):
         return {str(key): _shown(item, encoder) for key, item in value.items()}
-    if type(value) in (list, tuple, set, frozenset):
+    if type(value) in (list, tuple, set, frozenset) or inherits(kind, ("django",), "QuerySet"):
         return [_shown(item, encoder) for item in value]
     try:
         return encoder.plain(value)

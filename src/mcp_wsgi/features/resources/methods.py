@@ -76,6 +76,8 @@ class Resource(Entry):
     def render(self, value: Any, call: Call) -> Result:
         if value is None:
             raise NotFound
+        if type(value) is tuple and self._returns.takes_any_dict:  # It is not declared as a tuple.
+            self.settings.integration.check_result(value)
         value, members = unpacked(value)
         value = list(value) if isinstance(value, Iterator) else value
         parts = [value]

@@ -43,7 +43,7 @@ class Command(BaseCommand):
             "--scope",
             action="append",
             default=[],
-            help="by default '*': all of the user's permissions",
+            help="by default all that the user could give it",
         )
         token.add_argument("--name", default="From the command line", help="where it is used")
         token.add_argument("--days", type=int, default=90, help="for how long it works")
@@ -79,13 +79,13 @@ def _endpoint(name: str | None) -> WSGIApp:
 
 
 def _issue_token(options: Namespace) -> int:
-    from ....django_access import tokens
+    from ....django_access import grants, tokens
 
     if not 0 < options.days <= 36_500 or not 0 < len(options.name) <= 100:
         raise UsageError("--days must be from 1 to 36500, and --name have 1 to 100 characters.")
     user, expires = _identity(options.user, []).user, timezone.now() + timedelta(days=options.days)
     row = tokens.model("PersonalToken")(user=user, name=options.name, expires=expires)
-    row.scopes = " ".join(options.scope) or "*"
+    row.scopes = " ".join(options.scope) or grants.every_scope()
     token = tokens.issue(row)
     print(
         f"A token for {options.user}, until {expires:%Y-%m-%d}. It will not be shown again.",
