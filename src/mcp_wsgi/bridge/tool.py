@@ -103,6 +103,8 @@ class ApiTool(Tool):
         """It is compiled here, on the first call."""
 
         def load(given: JSONObject) -> JSONObject:
+            if {str, int, bool}.issuperset(map(type, given.values())):
+                return dict(given)
             return dict(compiled.validator.with_whole_numbers(given))
 
         shape, settings = Shape(self.signature.enforced, load), self.settings

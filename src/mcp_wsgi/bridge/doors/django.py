@@ -97,8 +97,7 @@ class DjangoDoor(Door):
             vars(request).update(_cached_user=user, _acached_user=user)
         if URLCONF in environ:
             request.urlconf = environ[URLCONF]
-        with _restoring_the_thread():
-            urls.set_script_prefix(request.META["SCRIPT_NAME"] or "/")
+        with _on_the_thread(request.META["SCRIPT_NAME"].rstrip("/") + "/"):
             response = handler.get_response(request)
             try:
                 body = read_body(response)
@@ -121,10 +120,12 @@ import_module("django.core.signals").got_request_exception.connect(_report)
 
 
 @contextmanager
-def _restoring_the_thread() -> Iterator[None]:
-    """Django keeps these for the request in hand, and the inner request sets them anew."""
+def _on_the_thread(script_prefix: str) -> Iterator[None]:
+    """Django keeps these for the request in hand, and the inner one changes them. Restore them."""
     urlconf, prefix = urls.get_urlconf(), urls.get_script_prefix()
     language, zone = translation.get_language(), timezone.get_current_timezone()
+    if script_prefix != prefix:
+        urls.set_script_prefix(script_prefix)
     try:
         yield
     finally:

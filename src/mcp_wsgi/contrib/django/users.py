@@ -83,6 +83,8 @@ def _claims_for(user: Any) -> JSONObject:
 
 
 def _is_local(user: Any) -> bool:
+    if isinstance(user, models.Model) and user._meta.label == settings.AUTH_USER_MODEL:
+        return True
     if not apps.is_installed("django.contrib.auth"):
         return False
     from django.contrib.auth import get_user_model
