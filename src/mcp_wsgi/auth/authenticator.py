@@ -4,7 +4,9 @@ An application may give a function of the token, or an object that also sees the
 turns both into one form, so that the rest of the library needs to know only that.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, Protocol, runtime_checkable
 
 from ..access import ANONYMOUS, Identity
@@ -96,3 +98,16 @@ class RequireAny:
         if denials == len(self._checks):
             raise AccessDenied
         return None
+
+
+# The command's `--token`. With no HTTP request to hold it, an API's tool finds it here.
+command_token: ContextVar[str | None] = ContextVar("command_token", default=None)
+
+
+@contextmanager
+def presenting(token: str | None) -> Iterator[None]:
+    earlier = command_token.set(token)
+    try:
+        yield
+    finally:
+        command_token.reset(earlier)

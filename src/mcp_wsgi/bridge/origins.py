@@ -9,7 +9,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from ..auth.authenticator import environ_key
+from ..auth.authenticator import command_token, environ_key
 from ..engine import Call
 from ..protocol import ToolError
 from .doors.wsgi import Door, Environ
@@ -39,7 +39,9 @@ def is_reserved(header: str) -> bool:
 
 def of(call: Call, door: Door) -> Environ:
     found = _stored(call) if call.channel.is_a_tasks else door.origin_of(call.channel.request)
-    return found or door.usual_origin(call.channel.tenant)
+    found = found or door.usual_origin(call.channel.tenant)
+    token = command_token.get()
+    return {"HTTP_AUTHORIZATION": f"Bearer {token}", **found} if token else found
 
 
 def _stored(call: Call) -> Environ:

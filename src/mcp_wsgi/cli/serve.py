@@ -13,6 +13,7 @@ from wsgiref.simple_server import WSGIRequestHandler, WSGIServer, make_server
 from wsgiref.types import StartResponse, WSGIEnvironment
 
 from ..access import Identity
+from ..auth.authenticator import presenting
 from ..http.app import WSGIApp
 from ..http.configurations import configurations
 from ..stdio import Connection, claim_standard_streams
@@ -105,5 +106,6 @@ class _Application:
 
 def run_stdio(options: Namespace) -> int:
     streams = claim_standard_streams()  # First, since importing the target may print.
-    Connection(*load_with_caller(options), *streams).run()
+    with presenting(options.token):
+        Connection(*load_with_caller(options), *streams).run()
     return 0

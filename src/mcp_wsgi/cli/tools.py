@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..access import Identity
+from ..auth.authenticator import presenting
 from ..jsonschema import DRAFT_7, Validator, expectation, unquoted
 from ..protocol import JSONObject, ProtocolError, encode, to_bytes
 from ..server import Server
@@ -18,7 +19,7 @@ from .targets import UsageError, load_with_caller
 @contextlib.contextmanager
 def _session(options: Namespace) -> Iterator[tuple[Server, Identity | None, Client]]:
     """Whatever the application prints meanwhile stays out of our output."""
-    with contextlib.redirect_stdout(sys.stderr):
+    with contextlib.redirect_stdout(sys.stderr), presenting(options.token):
         server, find_caller = load_with_caller(options)
         with server.integration.outside_request():
             caller, answer = find_caller(), _agree if getattr(options, "yes", False) else None
