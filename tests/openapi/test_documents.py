@@ -368,3 +368,31 @@ def test_a_member_that_is_both_required_and_forbidden_is_neither():
     inner = {"properties": {"a": NUMBER}, "required": ["b"], "additionalProperties": False}
     client = one_tool(json_body({"properties": {"inner": inner}}), Site(), "post")
     assert not client.call_tool("it", inner={"a": 1}).is_error
+
+
+def test_swaggers_form_fields_are_a_form_and_with_a_file_multipart():
+    name, scan = (
+        {"name": k, "in": "formData", "type": v} for k, v in [("a", "string"), ("f", "file")]
+    )
+    one_tool({"parameters": [name]}, site := Site(), "post", version="2.0").call_tool("it", a="b c")
+    assert site.body == b"a=b%20c"
+    client = one_tool({"parameters": [name, scan]}, site, "post", version="2.0")
+    client.call_tool("it", a="b", f=base64.b64encode(b"%PDF").decode())
+    sent = Request(site.environ | {"wsgi.input": io.BytesIO(site.body)})
+    assert (sent.form["a"], sent.files["f"].read()) == ("b", b"%PDF")
+
+
+@pytest.mark.parametrize(
+    ("parameter", "told"),
+    [
+        ({"name": "cart", "in": "cookie", "required": True}, "needs the cookie"),
+        ({"name": "a", "in": "nowhere"}, "is not known"),
+        ({"$ref": "#/paths/~1x/get/parameters/0"}, "back to itself"),
+        ({"$ref": "#/paths/~1x/get/parameters/7"}, "leads nowhere"),
+        (7, "expected an object"),
+    ],
+)
+def test_a_parameter_that_cannot_be_sent_is_named(parameter, told):
+    described = document({"/x": {"get": {"parameters": [parameter]}}})
+    with pytest.raises(ConfigurationError, match=told):
+        include_openapi(Server("api", "1"), described, "GET /x", app=Site())

@@ -21,3 +21,4 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
 ]
 OAUTH2_PROVIDER = {"SCOPES": {"read": "", "other": "", "introspection": ""}}
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]  # The usual one is slow.

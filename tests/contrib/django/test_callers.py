@@ -1,14 +1,16 @@
 """Under Django, a handler always deals with the token's user."""
 
 import types
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import pytest
+from django import forms
 from django.test import Client as Browser
 from django.test import modify_settings
 
 from mcp_wsgi import ConfigurationError, Context, Identity, Server, WSGIApp
 from mcp_wsgi.contrib.django import has_perms, identity_for, install
+from mcp_wsgi.features.questions.approvals import as_given
 from mcp_wsgi.tasks import SQLiteTaskStore, Tasks
 from mcp_wsgi.testing import Client
 from tests.support.frameworks import in_django, set_up_django
@@ -82,6 +84,28 @@ def test_a_tool_gets_an_empty_session(server):
     (browser := Browser()).force_login(user_with("ann"))
     response = from_a_browser(browser, "peek", "bob")
     assert response.json()["result"]["structuredContent"] == [] and not response.cookies
+
+
+def test_the_approval_page_has_every_row_of_a_form(server):
+    class Members(forms.Form):
+        people = forms.ModelMultipleChoiceField(User.objects.order_by("id"), label="Who")
+
+    @dataclass
+    class Note:
+        text: bytes
+
+    install(server)
+
+    @server.tool
+    def invite(form: Members, note: Note) -> None: ...
+
+    keys = [User.objects.create(username=f"u{n}").pk for n in range(25)]
+    [tool] = server.engine.targets("tools/call", {"name": "invite"})
+    given = {"form": {"people": keys}, "note": {"text": "Hi"}}
+    assert as_given(tool, given, server.engine.settings.encoder) == {
+        "form": {"Who (people)": [f"u{n}" for n in range(25)]},
+        "note": {"text": "Hi"},
+    }
 
 
 def test_a_tool_can_need_a_scope_and_a_permission(server):

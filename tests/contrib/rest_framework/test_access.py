@@ -11,6 +11,7 @@ import pytest
 from django.contrib.admin import AdminSite
 from django.contrib.auth.models import Group, Permission, User
 from django.core import checks
+from django.core.exceptions import PermissionDenied
 from django.core.management import CommandError, call_command
 from django.test import Client as Browser
 from django.urls import include, path
@@ -20,10 +21,11 @@ from oauth2_provider.models import Application
 from mcp_wsgi import Context, ProtectedResource, ProtocolError, RequireAny, WSGIApp
 from mcp_wsgi.contrib import django_access, oauth_toolkit
 from mcp_wsgi.contrib.django import mcp_urls
-from mcp_wsgi.contrib.django_access.models import Call, PersonalToken
+from mcp_wsgi.contrib.django_access.models import Call, OAuthGrant, PersonalToken
 from mcp_wsgi.openapi import include_openapi
 from mcp_wsgi.testing import Client
 
+ADMIN = "django.contrib.admin.apps.SimpleAdminConfig"
 SITE = "https://testserver"
 URL, BACK, VERIFIER = f"{SITE}/mcp", "http://127.0.0.1:1/back", "v" * 50
 CHALLENGE = base64.urlsafe_b64encode(hashlib.sha256(VERIFIER.encode()).digest()).decode()[:-1]
@@ -192,10 +194,7 @@ def test_users_reach_only_their_own_tokens_and_no_scope_of_their_own_making(brow
 
 
 def test_staff_cannot_make_a_token_for_somebody_above_them(rf, ann, settings):
-    settings.INSTALLED_APPS = [
-        *settings.INSTALLED_APPS,
-        "django.contrib.admin.apps.SimpleAdminConfig",
-    ]
+    settings.INSTALLED_APPS = [*settings.INSTALLED_APPS, ADMIN]
     from mcp_wsgi.contrib.django_access.admin import TokenAdmin
 
     (request := rf.get("/")).user = ann
@@ -310,3 +309,30 @@ def test_a_tool_that_needs_no_scope_is_told_of(server, endpoint, urls, browser):
         call_command("mcp", "check", stdout=(printed := io.StringIO()))
     assert "post_x: it may write" in printed.getvalue()
     assert "1 tool, 1 skipped, 1 problem." in printed.getvalue()
+
+
+def test_a_user_makes_and_revokes_a_token_on_the_page(browser):
+    given = {"name": "Laptop", "days": 7, "scopes": ["read"]}
+    token = re.search(r"mcp1_\w+", browser.post("/connect/", given).text)[0]
+    assert django_access.authenticator()(token).scopes == {"read"}
+    assert "of this name already" in browser.post("/connect/", given).text
+    browser.post("/connect/", {"revoke_token": PersonalToken.objects.get().pk})
+    assert django_access.authenticator()(token) is None
+
+
+def test_only_staff_who_may_can_revoke_a_grant(rf, endpoint, browser, settings):
+    settings.INSTALLED_APPS = [*settings.INSTALLED_APPS, ADMIN]
+    from mcp_wsgi.contrib.django_access.admin import GrantAdmin
+
+    token, root = tokens_for(browser, asking())["access_token"], User(is_superuser=True)
+    page = GrantAdmin(OAuthGrant, AdminSite())
+    page.message_user = lambda request, text: None
+    ann = User.objects.get(username="ann")
+    request = rf.post("/", {"revoke": f"{ann.pk} {Application.objects.get().pk}"})
+    request.user = ann
+    with pytest.raises(PermissionDenied):
+        page.changelist_view(request)
+    assert endpoint.authenticator.authenticate(token, {}) is not None
+    request.user = root
+    page.changelist_view(request)
+    assert endpoint.authenticator.authenticate(token, {}) is None
