@@ -6,6 +6,8 @@ import msgspec
 import orjson
 from anyio.from_thread import start_blocking_portal
 
+from mcp_wsgi import WSGIApp
+
 from . import async_peers, floor, in_django, ours, released, workloads
 from .drivers import asgi, microseconds, race, wsgi
 
@@ -30,6 +32,7 @@ def contenders():
             {
                 "The floor": wsgi(floor.app),
                 "mcp-wsgi": wsgi(ours.app),
+                "mcp-wsgi with public=True": wsgi(WSGIApp(ours.app.server, public=True)),
                 f"mcp-wsgi {released.COMMIT}": wsgi(ours.make_app(library=released.library())),
                 "mcp-wsgi with orjson": wsgi(ours.make_app(json_encoder=orjson.dumps)),
                 "mcp-wsgi in Django": in_django.our_site(transaction=False),

@@ -152,7 +152,7 @@ def _is_from_this_machine(environ: Environ) -> bool:
     does. A request that no server has received, such as a test's, has passed no proxy.
     """
     address = environ.get("REMOTE_ADDR")
-    if not environ.keys().isdisjoint(_ADDED_BY_PROXIES):
+    if not _ADDED_BY_PROXIES.isdisjoint(environ):
         return False
     is_served = "SERVER_SOFTWARE" in environ or "uwsgi.version" in environ
     if not is_served and "wsgi.input" in environ:
