@@ -11,7 +11,6 @@ from .auth.authenticator import (
     RequireAll,
     RequireAny,
 )
-from .auth.protected_resource import ProtectedResource
 from .engine import AuditRecord, Channel, Context, Integration
 from .features.tools.output import ToolResult
 from .http.app import WSGIApp, mount
@@ -40,6 +39,7 @@ from .stores.counters import CounterStore, MemoryCounters
 # Most servers use none of these, so each is imported when it is first asked for.
 _LATE = {
     "BearerTokens": ".auth.static",
+    "ProtectedResource": ".auth.protected_resource",
     "SharedSecret": ".auth.static",
     "SQLiteCounters": ".stores.sqlite",
     "TokenIntrospection": ".auth.introspection",
@@ -47,6 +47,7 @@ _LATE = {
 
 if TYPE_CHECKING:
     from .auth.introspection import TokenIntrospection
+    from .auth.protected_resource import ProtectedResource
     from .auth.static import BearerTokens, SharedSecret
     from .stores.sqlite import SQLiteCounters
 else:

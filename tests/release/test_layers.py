@@ -139,7 +139,7 @@ def test_what_the_smallest_server_does_not_use_is_not_imported():
     modules = python("-S", "-c", program, env={"PYTHONPATH": "src"}).stdout.split()
     ours = {name.removeprefix("mcp_wsgi.") for name in modules if name.startswith("mcp_wsgi")}
     features = {name.split(".")[1] for name in ours if name.startswith("features.")}
-    assert len(ours) <= 81 and features == {"discovery", "tools"}
+    assert len(ours) <= 80 and features == {"discovery", "tools"}
     assert ours.isdisjoint({"porting", "jsonschema.draft7", "auth.introspection", "stores.sqlite"})
 
 

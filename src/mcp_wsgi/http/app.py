@@ -9,18 +9,16 @@ that turns that into a response.
 from collections.abc import Iterable
 from logging import INFO
 from time import perf_counter
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from ..access import RateLimit, check_rate_limit
 from ..auth.authenticator import AnyAuthenticator, Environ
-from ..auth.protected_resource import ProtectedResource
 from ..jsonschema import FREE_BYTES
 from ..logs import logger
 from ..protocol import (
     MAX_BATCH,
     MAX_MESSAGE_BYTES,
-    REVISIONS,
     ConfigurationError,
     Fault,
     ProtocolError,
@@ -37,7 +35,8 @@ from .origins import ANY_ORIGIN, Origins, preflight
 from .responses import JSON_HEADERS, STATUS_LINES, Refusal, Response, refusal, refuse_if_needed
 from .streams import STREAM_KEY
 
-_SESSIONLESS = {version for version, each in REVISIONS.items() if not each.has_handshake}
+if TYPE_CHECKING:
+    from ..auth.protected_resource import ProtectedResource
 
 
 class WSGIApp:
@@ -67,7 +66,7 @@ class WSGIApp:
         authenticator: AnyAuthenticator | None = None,
         public: bool = False,
         origins: Iterable[str] = (),
-        oauth: ProtectedResource | None = None,
+        oauth: "ProtectedResource | None" = None,
         rate_limit: RateLimit | None = None,
         max_body_bytes: int = MAX_MESSAGE_BYTES,
         max_batch: int = MAX_BATCH,
@@ -77,8 +76,11 @@ class WSGIApp:
             raise ConfigurationError(f"WSGIApp needs a Server, not a {type(server).__name__}.")
         if {type(max_body_bytes), type(max_batch)} - {int} or max_body_bytes < 1 or max_batch < 0:
             raise ConfigurationError("max_body_bytes must be at least 1, and max_batch at least 0.")
-        if not isinstance(oauth, ProtectedResource | None):
-            raise ConfigurationError("oauth must be ProtectedResource(resource, [issuer]).")
+        if oauth is not None:
+            from ..auth.protected_resource import ProtectedResource
+
+            if not isinstance(oauth, ProtectedResource):
+                raise ConfigurationError("oauth must be ProtectedResource(resource, [issuer]).")
         if type(public) is not bool:
             raise ConfigurationError(f"public must be True or False, not {public!r}.")
         check_rate_limit(rate_limit)

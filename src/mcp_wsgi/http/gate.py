@@ -6,6 +6,7 @@ slowed down, and yet nobody can lock out a caller who has a valid token.
 
 import re
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from ..access import CountersUnavailable, Identity, Limiter, in_tenant
 from ..auth.authenticator import (
@@ -15,12 +16,14 @@ from ..auth.authenticator import (
     IssuerUnavailable,
     as_check,
 )
-from ..auth.protected_resource import ProtectedResource
 from ..engine import Integration
 from ..logs import log_failure
 from ..protocol import ConfigurationError, Fault, Reply, without_none
 from .channel import HTTPChannel
 from .responses import RETRY_SOON, Refusal, refusal
+
+if TYPE_CHECKING:
+    from ..auth.protected_resource import ProtectedResource
 
 MAX_TOKEN_LENGTH = 16_384
 # The command's user may act as any caller. It puts a function that returns one under this key of
@@ -49,7 +52,7 @@ class Gate:
     def __init__(
         self,
         authenticator: AnyAuthenticator | None,
-        oauth: ProtectedResource | None,
+        oauth: "ProtectedResource | None",
         limiter: Limiter | None,
         realm: str,
         integration: Integration,
