@@ -18,6 +18,7 @@ NO_SCOPES: frozenset[str] = frozenset()
 
 # RFC 6749's scope-token, which can stand in a challenge as it is.
 _SCOPE = re.compile(r"[!#-\[\]-~]+")
+_compact_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
 @dataclass(frozen=True, init=False)
@@ -100,7 +101,7 @@ def caller_key(identity: Identity | None, tenant: str | None = None) -> str:
         parts.append({"tenant": identity.tenant})
     if NAMED_BY in identity.claims:
         parts.append({"named_by": str(identity.claims[NAMED_BY])})
-    return json.dumps(parts, ensure_ascii=False, separators=(",", ":"))
+    return _compact_json(parts)
 
 
 def scope_set(scopes: Iterable[str]) -> frozenset[str]:

@@ -14,6 +14,8 @@ MIN_SECRET_LENGTH = 32
 
 Secrets = str | bytes | Iterable[str | bytes]
 
+_sorted_json = json.JSONEncoder(sort_keys=True).encode
+
 
 def fingerprint(text: str) -> bytes:
     import hashlib
@@ -23,7 +25,7 @@ def fingerprint(text: str) -> bytes:
 
 def digest(value: Any) -> str:
     """Equal for equal JSON values, whatever the order of their keys. Stored keys depend on it."""
-    return fingerprint(json.dumps(value, sort_keys=True)).hex()
+    return fingerprint(_sorted_json(value)).hex()
 
 
 def matches(known: bytes, given: bytes) -> bool:

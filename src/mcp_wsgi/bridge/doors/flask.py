@@ -44,7 +44,7 @@ class FlaskDoor(Door):
 
     def secret(self) -> bytes:
         key = self.app.secret_key
-        return to_bytes(key) if isinstance(key, str) else key or super().secret()
+        return to_bytes(key) if isinstance(key, str) else bytes(key or super().secret())
 
     def send(self, environ: Environ, settings: Settings) -> Response:
         # The request takes a connection of its own, and must not wait for one while we hold ours.

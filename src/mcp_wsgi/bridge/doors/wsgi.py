@@ -12,7 +12,7 @@ from itertools import product
 from typing import Any, NamedTuple
 from uuid import UUID
 
-from ...access import Identity, caller_key
+from ...access import Identity, Signer, caller_key
 from ...auth.authenticator import environ_key
 from ...engine import Settings
 from ...protocol import NotFound, to_bytes
@@ -161,20 +161,11 @@ class Door:
     def tell_callers_apart(self, environ: Environ, settings: Settings) -> None:
         """Caches and rate limits go by these two headers. Without them, all would be one caller."""
         if (caller := environ[IDENTITY]) is not None:
-            name = caller_key(caller)
-            environ["HTTP_COOKIE"] = f"mcp_caller={self._keyed_hash(name, settings)}"
+            name, key = caller_key(caller), settings.signer or self.secret()
+            environ["HTTP_COOKIE"] = f"mcp_caller={_keyed_hash(name, key)}"
             if "HTTP_AUTHORIZATION" not in environ:
                 with_scopes = " ".join([name, *sorted(caller.scopes)])
-                environ["HTTP_AUTHORIZATION"] = (
-                    f"MCP-Caller {self._keyed_hash(with_scopes, settings)}"
-                )
-
-    def _keyed_hash(self, text: str, settings: Settings) -> str:
-        import hmac
-
-        if settings.signer is not None:
-            return settings.signer.sign("caller", text)[:32]
-        return hmac.digest(self.secret(), b"mcp-wsgi caller " + to_bytes(text), "sha256").hex()[:32]
+                environ["HTTP_AUTHORIZATION"] = f"MCP-Caller {_keyed_hash(with_scopes, key)}"
 
     def secret(self) -> bytes:
         """If it is the site's own, all workers make the same hash."""
@@ -194,6 +185,15 @@ class Door:
         finally:
             getattr(output, "close", tuple)()
         return Response(started[0], header_table(started[1]), b"".join([*written, body]))
+
+
+@lru_cache(maxsize=256)
+def _keyed_hash(text: str, key: Signer | bytes) -> str:
+    import hmac
+
+    if isinstance(key, Signer):
+        return key.sign("caller", text)[:32]
+    return hmac.digest(key, b"mcp-wsgi caller " + to_bytes(text), "sha256").hex()[:32]
 
 
 @lru_cache(maxsize=256)

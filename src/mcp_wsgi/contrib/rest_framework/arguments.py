@@ -52,7 +52,8 @@ class _Reader:
         self._action, self._options, self._route = action, options, action.route
         self._view, self._reading = samples.sample_view(action), Reading(action)
         self._told = spectacular.told_of(action, self._view)
-        self.inputs = Inputs(list(action.paths))
+        # REST framework prefers the more exact type and ignores `q=`, which is slow to parse.
+        self.inputs = Inputs(list(action.paths), accept=f"{JSON}, */*")
         self._set_version()
         parameters = frozenset(PARAMETER.findall("".join(self.inputs.paths)))
         self.inputs.target = Destination(action.route, parameters)
