@@ -3,10 +3,11 @@
 import asyncio
 import io
 import json
+import random
+import statistics
 import time
+from operator import truediv
 from wsgiref.util import setup_testing_defaults
-
-ROUND_SECONDS = 0.01
 
 
 def microseconds(seconds):
@@ -76,14 +77,23 @@ def measure(send, work, times):
     return spent / times
 
 
-def race(entries, rounds):
-    """The best seconds per request of each (send, work). They take turns, to share the noise."""
-    sizes = {}
+def race(entries, rounds, turn_seconds=0.01):
+    """The seconds per request of each (send, work). They take turns, to share the noise.
+
+    A machine's speed drifts, so each is compared with the first in the same round, and the median
+    of those ratios counts. A turn is quicker or slower for what ran before it. So the order is
+    shuffled, and a turn starts with a request that is not timed.
+    """
+    sizes, turns, generator = {}, {name: [] for name in entries}, random.Random(1)
     for name, (send, work) in entries.items():
         measure(send, work, 1)
-        sizes[name] = max(1, int(ROUND_SECONDS / measure(send, work, 5)))
-    best = dict.fromkeys(entries, float("inf"))
+        sizes[name] = max(1, int(turn_seconds / measure(send, work, 5)))
     for _ in range(rounds):
-        for name, (send, work) in entries.items():
-            best[name] = min(best[name], measure(send, work, sizes[name]))
-    return best
+        for name, (send, work) in generator.sample(list(entries.items()), len(entries)):
+            send(work, 1)
+            turns[name].append(measure(send, work, sizes[name]))
+    first = next(iter(turns.values()))
+    unit = statistics.median(first)
+    return {
+        name: unit * statistics.median(map(truediv, each, first)) for name, each in turns.items()
+    }

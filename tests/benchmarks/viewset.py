@@ -89,7 +89,7 @@ def seconds(app, token, peer, method, path, tool, arguments):
     named = {"name": tool.replace("ticket_", "api_tickets_"), "arguments": arguments}
     entries = {"REST": rest, "ours": (drivers.wsgi(app), call)}
     entries["fastmcp"] = peer, workloads.request("tools/call", named, is_right)
-    return list(drivers.race(entries, 100).values())
+    return list(drivers.race(entries, 100, turn_seconds=0.1).values())
 
 
 if __name__ == "__main__":

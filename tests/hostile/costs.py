@@ -173,7 +173,7 @@ def megabytes(call_it):
 
 def main(limit="60", seed="1"):
     logging.disable()
-    resource.setrlimit(resource.RLIMIT_CPU, (int(limit) + 300,) * 2)
+    resource.setrlimit(resource.RLIMIT_CPU, (int(limit) + 900,) * 2)
     resource.setrlimit(resource.RLIMIT_AS, (3 * 2**30,) * 2)
     floor = prepared(Case("", list[int], [1] * (ROOM // 2)))
     print(f"The unit is about {min(seconds(floor) for _ in range(7)) * 1000:.0f} ms.\n")
