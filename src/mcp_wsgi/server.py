@@ -234,10 +234,7 @@ class Server:
         Unlike `handle`, it returns the encoded response with the kind of any fault, and it trusts
         that `message` is freshly decoded JSON, with finite numbers and at most 64 levels.
         """
-        engine = self.engine
-        if type(message) is list or channel.session is not None or engine.integration.observers:
-            return engine.exchange(message, channel)
-        return engine.invoke(message, channel)  # It needs none of the steps around this one.
+        return self.engine.exchange(message, channel)
 
     def missing_scopes(self, message: Any, identity: Identity | None) -> list[str]:
         """The scopes that this caller lacks for a message.

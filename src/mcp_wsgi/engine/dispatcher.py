@@ -88,7 +88,9 @@ class Engine:
             return self._exchange_batch(message, channel)
         if channel.session is not None:
             return channel.session.exchange(message, channel)
-        return self.answer(message, channel)
+        if self.integration.observers:
+            return self.answer(message, channel)
+        return self.invoke(message, channel)
 
     def _exchange_batch(self, messages: list[Any], channel: Channel) -> Reply | None:
         limit, session = channel.max_batch or 0, channel.session
