@@ -51,7 +51,6 @@ class Signer:
             )
         self._secrets = [s.encode() if isinstance(s, str) else s for s in listed]
         self._server_name = server_name
-        self._keys: dict[tuple[bytes, str], bytes] = {}
 
     def sign(self, purpose: str, text: str) -> str:
         return self._signature(self._secrets[0], purpose, text)
@@ -67,7 +66,5 @@ class Signer:
     def _signature(self, secret: bytes, purpose: str, text: str) -> str:
         import hmac
 
-        if (secret, purpose) not in self._keys:
-            label = f"mcp-wsgi {purpose} {self._server_name}".encode()
-            self._keys[secret, purpose] = hmac.digest(secret, label, "sha256")
-        return hmac.digest(self._keys[secret, purpose], to_bytes(text), "sha256").hex()
+        key = hmac.digest(secret, f"mcp-wsgi {purpose} {self._server_name}".encode(), "sha256")
+        return hmac.digest(key, to_bytes(text), "sha256").hex()

@@ -9,6 +9,8 @@ from django.template import Context, Engine, TemplateDoesNotExist, loader
 from django.template.context_processors import csrf
 
 from ...http import approval_page
+from ...http.visible_text import visible
+from ...protocol import clip
 from .users import set_user
 
 
@@ -50,6 +52,11 @@ def why_turned_away(may_connect: Any, user: Any) -> str | None:
         return None
     is_reason = verdict and not callable(verdict)
     return str(verdict) if is_reason else "Your account is not allowed to. Ask an administrator."
+
+
+def client_name(application: Any) -> str:
+    """An OAuth client chose its own name, which may be long, empty or made to mislead."""
+    return visible(clip(application.name)) or "An application with no name"
 
 
 def stylesheet(request: HttpRequest, **_: Any) -> HttpResponse:

@@ -7,8 +7,7 @@ from django.db import router, transaction
 from django.utils import timezone
 
 from ...access import WILDCARD
-from ...http.visible_text import visible
-from ...protocol import clip
+from ..django.pages import client_name
 
 
 class Grant(NamedTuple):
@@ -20,8 +19,7 @@ class Grant(NamedTuple):
 
     @property
     def client(self) -> str:
-        """The application chose its own name."""
-        return visible(clip(self.application.name)) or "An application with no name"
+        return client_name(self.application)
 
 
 def offered_scopes() -> dict[str, str]:

@@ -22,9 +22,7 @@ from oauth2_provider.models import get_application_model
 from oauth2_provider.settings import oauth2_settings
 
 from ...http.approval_page import HEADERS
-from ...http.visible_text import visible
-from ...protocol import clip
-from ..django.pages import page_response, session_user, why_turned_away
+from ..django.pages import client_name, page_response, session_user, why_turned_away
 from ..django.routes import endpoints, has_unscoped_tools
 
 _TEMPLATE, _FOLDER = "mcp_wsgi/consent.html", Path(__file__).parent / "templates"
@@ -115,7 +113,7 @@ class Authorize(views.AuthorizationView):  # type: ignore[misc]
             return self._page({"problem": _UNSAFE}, 400)
         is_a_url = client.client_id.startswith("https://")
         shown = {
-            "client": visible(clip(client.name)) or "An application with no name",
+            "client": client_name(client),
             "publisher": urlsplit(client.client_id).hostname if is_a_url else None,
             "redirect_uri": address,
             "redirect_host": urlsplit(address).hostname or address,
@@ -168,9 +166,8 @@ def _register(request: HttpRequest, view: Callable[[Any], Any]) -> Any:
         return _error("invalid_client_metadata", f"The grants are {' and '.join(_GRANTS)}.")
     if any(_is_unsafe(part) for each in addresses for part in str(each).split()):
         return _error("invalid_redirect_uri", _UNSAFE)
-    if not isinstance(name := given.get("client_name", ""), str) or re.search(
-        "[\0\ud800-\udfff]", name
-    ):
+    name = given.get("client_name", "")
+    if not isinstance(name, str) or re.search("[\0\ud800-\udfff]", name):
         return _error("invalid_client_metadata", "client_name must be text.")
     if grants:  # A client may list others too, and is told which ones it has got.
         given["grant_types"] = [each for each in _GRANTS if each in grants]
