@@ -125,7 +125,6 @@ class Reply:
             notes += missing
         data, text, notes = budget.of_json(data, page_key, notes, pages)
         result = _result(data if type(data) is str else text, " ".join(notes))
-        result.update(content=encode(result["content"]), isError=b"false")  # It is written sooner.
         # A 201 has what was made, so its Location can be spared.
         if type(data) is not str and (not notes or self.response.status == 201):
             structured = revision.structured_content(to_bytes(text), type(data) is dict)
@@ -171,7 +170,6 @@ class Reply:
 
 
 def _result(first: str | ContentBlock, note: str = "") -> Result:
-    return {
-        "content": list(map(describe_block, [first, note] if note else [first])),
-        "isError": False,
-    }
+    """Already encoded, which `ResultWriter` writes soonest."""
+    blocks = list(map(describe_block, [first, note] if note else [first]))
+    return {"content": encode(blocks), "isError": b"false"}

@@ -103,8 +103,6 @@ class ApiTool(Tool):
         """It is compiled here, on the first call."""
 
         def load(given: JSONObject) -> JSONObject:
-            if {str, int, bool}.issuperset(map(type, given.values())):
-                return dict(given)
             return dict(compiled.validator.with_whole_numbers(given))
 
         shape, settings = Shape(self.signature.enforced, load), self.settings
@@ -131,14 +129,17 @@ class ApiTool(Tool):
         return None
 
     def check_arguments(self, call: Call) -> None:
-        for name, value in call.arguments.items() if self.settings.repairs_quoted_arguments else ():
-            # A URL holds only text, so `true` and `1` mean there just what `"true"` and `"1"` do.
-            argument = self.signature.by_name.get(name) if type(value) in (int, bool) else None
-            if argument and argument.place in ("path", "query") and argument.style != "json":
-                is_text = argument.schema.get("type") == "string"
-                call.arguments = call.arguments | ({name: text_of(value)} if is_text else {})
+        if self.settings.repairs_quoted_arguments:
+            call.arguments = {k: self._as_in_a_url(k, v) for k, v in call.arguments.items()}
         if self.options.get("task"):
             origins.remember(call, self.handler.door())
+
+    def _as_in_a_url(self, name: str, value: Any) -> Any:
+        """A URL holds only text, so `true` and `1` mean there just what `"true"` and `"1"` do."""
+        argument = self.signature.by_name.get(name) if type(value) in (int, bool) else None
+        if argument is None or argument.place not in ("path", "query") or argument.style == "json":
+            return value
+        return text_of(value) if argument.schema.get("type") == "string" else value
 
     def send(self, ctx: Context, call: Call, arguments: JSONObject) -> Reply:
         operation, door, signature = self.handler.operation, self.handler.door(), self.signature

@@ -78,6 +78,8 @@ class Validator:
 
     def with_whole_numbers(self, value: Any) -> Any:
         """A copy in which 30.0 is 30 wherever the schema asks for an integer."""
+        if type(value) is dict and {str, int, bool}.issuperset(map(type, value.values())):
+            return value.copy()
         if type(value) in (dict, list) and not _WHOLE_FLOAT.search(encode(value)):
             return clone(value)
         return _walk(lambda: whole_numbers([self.root], value), value)
