@@ -14,7 +14,6 @@ from ..encoding import Encoder
 from ..jsonschema import NoneType, Validator, published
 from ..protocol import ConfigurationError, JSONObject, WrongShape, clone
 from . import hints
-from .callables import names_for_type_checkers
 from .handler import Handler
 from .shape import ANYTHING, Unsupported, written_schema
 from .types import Shapes, promises_content
@@ -49,6 +48,8 @@ class Returns:
         By the first call every module has been loaded, so it can be imported now. If even that
         fails, nobody knows which fields may be sent, and so none may.
         """
+        from .source import names_for_type_checkers
+
         try:
             self._hold_to(
                 self._handler.return_hint(names_for_type_checkers(self._handler.function))
