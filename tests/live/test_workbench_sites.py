@@ -1,4 +1,4 @@
-"""The workbench on a Django site, and with an MCP App."""
+"""The workbench on a Django site, on a Flask site, and with an MCP App."""
 
 from playwright.sync_api import expect
 
@@ -36,6 +36,25 @@ def test_manage_py_serves_through_django_as_a_user(tmp_path):
         expect(page.locator("#search")).to_be_focused()
         press(page, "who", "Call")
         says(page, "b at /mcp")
+
+
+FLASK_SITE = """
+import flask
+from mcp_wsgi import Server, WSGIApp
+from mcp_wsgi.contrib.flask import mcp_blueprint
+
+server, app = Server("site", "1"), flask.Flask(__name__)
+server.tool(lambda: f"{flask.g.team} at {flask.request.path}", name="where")
+app.before_request(lambda: setattr(flask.g, "team", "red"))
+app.register_blueprint(mcp_blueprint(WSGIApp(server), "/tools"))
+"""
+
+
+def test_a_flask_sites_calls_pass_through_its_application(tmp_path):
+    (tmp_path / "app.py").write_text(FLASK_SITE)
+    with workbench(tmp_path, "-m", "mcp_wsgi", "serve", "app.py") as page:
+        press(page, "where", "Call")
+        says(page, "red at /tools")
 
 
 def test_an_app_is_shown_in_a_sandbox(tmp_path):
