@@ -498,7 +498,7 @@ class Server:
 
 def _watch_django() -> None:
     if "django.db" in sys.modules:
-        from .features.uninstalled import watch
+        from .contrib.django.database.write_guard import watch
 
         watch()
 

@@ -16,8 +16,8 @@ from flask_wtf import CSRFProtect
 from mcp_wsgi import ConfigurationError, Context, Identity, RateLimit, Server, WSGIApp
 from mcp_wsgi.contrib.django import approval_urls, identity_for
 from mcp_wsgi.contrib.flask import approval_blueprint
-from mcp_wsgi.http import approval_page, visible_text
 from mcp_wsgi.openapi import include_openapi
+from mcp_wsgi.pages import approval_page, visible_text
 from mcp_wsgi.tasks import SQLiteTaskStore, Tasks
 from mcp_wsgi.testing import Client
 from tests.support.apis import document, json_body

@@ -11,9 +11,9 @@ from mcp_wsgi.access import Signer, caller_key
 from mcp_wsgi.features.questions.sealing import Sealer
 from mcp_wsgi.features.resources.uri_templates import UriTemplate, normalised
 from mcp_wsgi.features.sessions.ids import read_session_id
-from mcp_wsgi.http import approval_page
 from mcp_wsgi.http.mirroring import compare, header_value
 from mcp_wsgi.jsonschema import Validator
+from mcp_wsgi.pages import approval_page
 from mcp_wsgi.protocol.wire import MAX_DEPTH, decode
 from mcp_wsgi.subscriptions import Subscriptions
 from mcp_wsgi.tasks import SQLiteTaskStore, Tasks

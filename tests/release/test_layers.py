@@ -22,7 +22,7 @@ LAYERS = [
     "signatures",
 ]
 LAYERS += ["access", "engine", "registry", "features", "subscriptions", "server", "auth", "http"]
-LAYERS += ["bridge", "openapi"]
+LAYERS += ["pages", "bridge", "openapi"]
 LAYERS += ["schema", "tasks", "stdio", "testing", "__init__", "cli", "__main__", "contrib"]
 INTEGRATES = {
     "celery": {"celery"},

@@ -13,7 +13,7 @@ import redis
 
 from mcp_wsgi import Context, Identity, Integration, RateLimit, ResourceLink, Server, WSGIApp
 from mcp_wsgi.contrib.redis import RedisCounters, RedisTaskStore
-from mcp_wsgi.http import approval_page
+from mcp_wsgi.pages import approval_page
 from mcp_wsgi.subscriptions import Subscriptions
 from mcp_wsgi.tasks import SQLiteTaskStore, Tasks
 from mcp_wsgi.testing import Client

@@ -12,7 +12,7 @@ from typing import Any
 from ..auth.authenticator import command_token, environ_key
 from ..engine import Call
 from ..protocol import ToolError
-from .doors.wsgi import Door, Environ
+from .door import Door, Environ
 
 _KEY = "mcp-wsgi/origin"
 # A header's name, with hyphens or as WSGI spells it.

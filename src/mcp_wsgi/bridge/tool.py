@@ -21,12 +21,12 @@ from ..logs import log_failure, logger
 from ..protocol import ConfigurationError, JSONObject, Result, ToolError, clip, encode
 from ..signatures import Arguments, Handler, Shape
 from . import origins
-from .doors.wsgi import REPORT, Door
+from .door import REPORT, Door
 from .operation import Operation
-from .reply import Reply, crashed
-from .request import request_for
+from .replies.rest import Reply, crashed
+from .requests.building import request_for
+from .requests.styles import text_of
 from .signature import Signature
-from .styles import text_of
 
 _CONTEXT = "the context"  # No argument can have this name.
 

@@ -15,7 +15,7 @@ from wsgiref.types import StartResponse, WSGIEnvironment
 from ..access import Identity
 from ..auth.authenticator import presenting
 from ..http.app import WSGIApp
-from ..http.configurations import configurations
+from ..pages.client_settings import configurations
 from ..stdio import Connection, claim_standard_streams
 from . import reloading
 from .sites import Site, site_of

@@ -19,9 +19,9 @@ from wsgiref.types import StartResponse, WSGIEnvironment
 
 from ..access import Identity, matches
 from ..engine import Channel
-from ..http.configurations import configurations
 from ..http.responses import SAFETY
 from ..logs import logger
+from ..pages.client_settings import configurations
 from ..protocol import ConfigurationError, JSONObject, encode, to_bytes
 from .check import findings
 from .sites import Site

@@ -7,7 +7,7 @@ from urllib.parse import parse_qsl
 
 from ..bridge.operation import FORM, JSON, MULTIPART, PARAMETER, Argument, Inputs, Place
 from ..bridge.origins import CREDENTIAL, is_reserved
-from ..bridge.request import is_json
+from ..bridge.requests.building import is_json
 from ..protocol import ConfigurationError, JSONObject
 from .document import Document
 from .schemas import BYTES, fields_of, is_file, plain_schema

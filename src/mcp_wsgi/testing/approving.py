@@ -5,7 +5,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from ..access import Identity
-from ..http import approval_page
+from ..pages import approval_page
 from ..server import Server
 
 

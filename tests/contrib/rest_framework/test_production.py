@@ -20,7 +20,7 @@ from mcp_wsgi import Context, Identity, ProtectedResource, RateLimit, Server, To
 from mcp_wsgi.contrib.django import DatabaseCounters, DatabaseTaskStore, identity_for, install
 from mcp_wsgi.contrib.django.models import Counter, Record
 from mcp_wsgi.contrib.rest_framework import authenticator, include_viewset
-from mcp_wsgi.http import approval_page
+from mcp_wsgi.pages import approval_page
 from mcp_wsgi.tasks import Tasks
 from mcp_wsgi.testing import Client, HTTPError
 from tests.contrib.desk.api import QueueViewSet, TicketViewSet

@@ -381,7 +381,7 @@ def test_the_reply_loses_nothing(tool, view, told):
 
 
 def test_a_uuid_key_has_its_usual_length():
-    from mcp_wsgi.contrib.django.fields import scalar
+    from mcp_wsgi.contrib.django.inputs.fields import scalar
 
     assert scalar(RefreshToken._meta.get_field("token_family")) == {
         "type": "string",

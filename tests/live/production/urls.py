@@ -16,7 +16,7 @@ from django.utils import timezone
 
 from mcp_wsgi import Context, RateLimit, Server, ToolError, WSGIApp
 from mcp_wsgi.contrib import django, oauth_toolkit
-from mcp_wsgi.contrib.django.credentials import credential_of
+from mcp_wsgi.contrib.django.callers.credentials import credential_of
 from mcp_wsgi.subscriptions import Subscriptions
 from mcp_wsgi.tasks import Tasks
 

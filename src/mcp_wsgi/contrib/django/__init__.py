@@ -4,12 +4,12 @@ This package is also an app. In `INSTALLED_APPS` it adds the tables of the two s
 checks, and `manage.py mcp`. Everything else works without that.
 """
 
-from .approvals import approval_urls
+from .callers.identities import has_perms, identity_for
+from .database.stores import DatabaseCounters, DatabaseTaskStore
+from .database.transactions import non_atomic
+from .endpoint.approvals import approval_urls
+from .endpoint.view import mcp_urls
 from .integration import install
-from .stores import DatabaseCounters, DatabaseTaskStore
-from .transactions import non_atomic
-from .users import has_perms, identity_for
-from .views import mcp_urls
 
 __all__ = [
     "DatabaseCounters",

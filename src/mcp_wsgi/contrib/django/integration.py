@@ -14,7 +14,9 @@ from django.http import HttpRequest
 from ... import ConfigurationError, Context, Identity, Integration, Server
 from ...foreign import inherits
 from ...protocol import JSONObject, without_none
-from . import requests, tenants, transactions, users
+from .callers import identities as users
+from .callers import requests, tenants
+from .database import transactions
 from .errors import ERRORS
 
 _installed: WeakSet[Server] = WeakSet()
@@ -66,11 +68,11 @@ class Django(Integration):
 
     def parameter_type(self, kind: type) -> tuple[JSONObject, Callable[[Any], Any]] | None:
         if inherits(kind, ("django",), "BaseForm"):
-            from . import forms
+            from .inputs import forms
 
             return forms.as_parameter(kind)
         if inherits(kind, ("rest_framework",), "Serializer"):
-            from . import serializers
+            from .inputs import serializers
 
             return serializers.as_parameter(kind)
         return None
@@ -78,7 +80,7 @@ class Django(Integration):
     def site(self, app: Any) -> Any:
         if app is not None and not inherits(type(app), ("django",), "WSGIHandler"):
             return app
-        from .door import SiteDoor
+        from .door.handler import SiteDoor
 
         return SiteDoor(app)
 
@@ -92,7 +94,7 @@ class Django(Integration):
             action()
 
     def run_coroutine(self, coroutine: Coroutine[Any, Any, Any]) -> Any:
-        from .coroutines import run
+        from .database.coroutines import run
 
         if (caller := requests.current.get()[0]) is not None:
             caller.has()  # Its scopes may still need a query, which a coroutine could not make.

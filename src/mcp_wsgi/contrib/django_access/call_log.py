@@ -8,7 +8,7 @@ from django.db import router, transaction
 from django.utils import timezone
 
 from ... import AuditRecord, ConfigurationError, Server
-from ..django.credentials import credential_of
+from ..django.callers.credentials import credential_of
 from .tokens import model
 
 

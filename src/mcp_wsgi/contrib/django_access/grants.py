@@ -7,7 +7,7 @@ from django.db import router, transaction
 from django.utils import timezone
 
 from ...access import WILDCARD
-from ..django.pages import client_name
+from ..django.endpoint.pages import client_name
 
 
 class Grant(NamedTuple):

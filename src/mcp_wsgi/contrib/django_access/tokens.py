@@ -10,8 +10,8 @@ from django.utils import timezone
 
 from ... import ConfigurationError, Identity
 from ...access import fingerprint, scope_set
-from ..django.credentials import Claims
-from ..django.users import identity_with_token
+from ..django.callers.credentials import Claims
+from ..django.callers.identities import identity_with_token
 
 # It names the format, and lets a scanner for secrets recognise one.
 _PREFIX = "mcp1_"

@@ -2,7 +2,7 @@
 
 from django.urls import path
 
-from ..django.pages import stylesheet
+from ..django.endpoint.pages import stylesheet
 from . import views
 
 app_name = "mcp_access"

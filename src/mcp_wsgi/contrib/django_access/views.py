@@ -14,8 +14,8 @@ from django.views.decorators.http import require_http_methods
 
 from ... import WSGIApp
 from ...access import WILDCARD
-from ...http.configurations import configurations
-from ..django.pages import page_response, session_user, why_turned_away
+from ...pages.client_settings import configurations
+from ..django.endpoint.pages import page_response, session_user, why_turned_away
 from ..django.routes import all_routes, endpoints, has_unscoped_tools
 from . import grants, tokens
 from .models import PersonalToken

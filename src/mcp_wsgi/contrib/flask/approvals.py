@@ -7,7 +7,7 @@ from urllib.parse import quote
 import flask
 
 from ... import ConfigurationError, Identity, Server
-from ...http import approval_page
+from ...pages import approval_page
 from .integration import exempt_from_csrf, set_user
 
 

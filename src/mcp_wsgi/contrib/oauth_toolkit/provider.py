@@ -7,7 +7,7 @@ from django import urls
 
 from ... import ConfigurationError
 from ...access import WILDCARD, scope_set
-from ..django.pages import stylesheet
+from ..django.endpoint.pages import stylesheet
 
 _BEST_PRACTICES = (
     "IMPLICIT_GRANT", "PASSWORD_GRANT", "PKCE_METHOD", "PKCE_REQUIRED", "ACCESS_TOKEN_TRANSPORT",

@@ -9,9 +9,9 @@ from ... import Authenticator, ConfigurationError, Identity
 from ...access import NAMED_BY, WILDCARD
 from ...auth.authenticator import Environ
 from ...auth.protected_resource import secure_url
-from ..django import requests
-from ..django.credentials import Claims
-from ..django.users import identity_with_token
+from ..django.callers import requests
+from ..django.callers.credentials import Claims
+from ..django.callers.identities import identity_with_token
 
 _CHECKED_BY = "oauth2_provider.contrib.rest_framework.OAuth2Authentication"
 

@@ -21,8 +21,8 @@ from oauth2_provider import views
 from oauth2_provider.models import get_application_model
 from oauth2_provider.settings import oauth2_settings
 
-from ...http.approval_page import HEADERS
-from ..django.pages import client_name, page_response, session_user, why_turned_away
+from ...pages.approval_page import HEADERS
+from ..django.endpoint.pages import client_name, page_response, session_user, why_turned_away
 from ..django.routes import endpoints, has_unscoped_tools
 
 _TEMPLATE, _FOLDER = "mcp_wsgi/consent.html", Path(__file__).parent / "templates"

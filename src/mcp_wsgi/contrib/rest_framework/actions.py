@@ -13,7 +13,7 @@ from rest_framework.settings import api_settings
 from ...bridge.names import plain, snake_case
 from ...foreign import package_of
 from ...protocol import JSONObject
-from ..django.api_views import api_view_in
+from ..django.door.api_views import api_view_in
 from ..django.routes import Route, all_routes
 from . import paths
 

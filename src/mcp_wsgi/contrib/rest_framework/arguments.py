@@ -12,13 +12,13 @@ from rest_framework.settings import api_settings
 
 from ... import ConfigurationError
 from ...bridge.operation import FORM, JSON, MULTIPART, PARAMETER, Argument, Inputs, Place
-from ...bridge.request import is_json
+from ...bridge.requests.building import is_json
 from ...foreign import package_of
 from ...jsonschema import object_schema
 from ...protocol import JSONObject
-from ..django import fields
-from ..django.door import Destination
-from ..django.serializers import input_schema
+from ..django.door.handler import Destination
+from ..django.inputs import fields
+from ..django.inputs.serializers import input_schema
 from . import filters, paths, samples, spectacular
 from .actions import Action
 from .reading import Handed, Reading

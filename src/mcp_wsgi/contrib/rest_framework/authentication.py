@@ -16,9 +16,9 @@ from ... import AccessDenied, Authenticator, ConfigurationError, Identity
 from ...access import NAMED_BY, digest
 from ...auth.authenticator import Environ
 from ...foreign import inherits
-from ..django import credentials, requests
-from ..django.api_views import put_token
-from ..django.users import late_identity_for
+from ..django.callers import credentials, requests
+from ..django.callers.identities import late_identity_for
+from ..django.door.api_views import put_token
 
 _REFUSED = {
     "SessionAuthentication": (

@@ -15,7 +15,7 @@ from ...jsonschema.portable import either
 from ...openapi.document import Document
 from ...openapi.schemas import plain_schema
 from ...protocol import JSONObject, clip, without_none
-from ..django import fields, forms
+from ..django.inputs import fields, forms
 
 _PACKAGE = ("django_filters",)
 _TEXT = {"type": "string"}

@@ -14,9 +14,9 @@ from rest_framework.serializers import Serializer
 
 from ...jsonschema import object_schema
 from ...protocol import JSONObject
-from ..django import requests
-from ..django.serializers import input_schema
-from ..django.users import set_user
+from ..django.callers import requests
+from ..django.callers.identities import set_user
+from ..django.inputs.serializers import input_schema
 from .actions import Action
 
 

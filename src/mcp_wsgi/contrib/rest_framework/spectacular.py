@@ -10,7 +10,7 @@ from ...foreign import inherits, package_of
 from ...jsonschema.portable import choice
 from ...openapi.document import Document, as_json
 from ...openapi.schemas import plain_schema
-from ..django import fields
+from ..django.inputs import fields
 from .actions import Action
 
 # By the name of a Python type, or of a member of `OpenApiTypes`.

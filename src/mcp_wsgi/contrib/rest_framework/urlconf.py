@@ -7,13 +7,13 @@ from functools import partial
 from typing import Any
 
 from ... import Server
-from ...bridge.doors.django import in_the_usual_language
 from ...bridge.names import from_path, plain
 from ...bridge.operation import PARAMETER, Operation
+from ...bridge.registration import Included, include
 from ...bridge.selection import Api, Selection
-from ...bridge.source import Included, include
 from ...engine import Engine
-from ..django.door import SiteDoor
+from ..django.door.handler import SiteDoor
+from ..django.door.thread_state import in_the_usual_language
 from ..django.integration import install
 from .actions import STANDARD, Action, routed_actions
 from .arguments import check_options, inputs_of

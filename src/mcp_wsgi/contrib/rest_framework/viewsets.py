@@ -13,10 +13,10 @@ from django import urls
 from django.conf import settings
 
 from ... import ConfigurationError, Server
-from ...bridge.doors.django import in_the_usual_language
 from ...bridge.operation import Inputs, Operation
-from ...bridge.source import Included, include
+from ...bridge.registration import Included, include
 from ...jsonschema import suggestion
+from ..django.door.thread_state import in_the_usual_language
 from ..django.integration import install
 from ..django.routes import Route
 from . import paths

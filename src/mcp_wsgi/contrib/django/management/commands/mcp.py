@@ -17,13 +17,13 @@ from django.utils import timezone
 from django.utils.module_loading import import_string
 
 from ..... import ConfigurationError, Identity, WSGIApp, streaming
-from .....bridge.doors.django import usual_host
-from .....bridge.doors.wsgi import at_host
+from .....bridge.door import at_host
 from .....cli import add_commands
 from .....cli.sites import Site
 from .....cli.targets import UsageError, scoped_identity
+from ...callers.identities import identity_for
+from ...door.thread_state import usual_host
 from ...routes import endpoints
-from ...users import identity_for
 
 
 class Command(BaseCommand):

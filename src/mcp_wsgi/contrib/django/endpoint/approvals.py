@@ -1,0 +1,64 @@
+"""The view of the approval page."""
+
+from collections.abc import Callable
+from typing import Any
+
+from django import urls
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse, HttpResponseNotAllowed
+from django.utils.encoding import escape_uri_path
+
+from .... import Identity, Server
+from ....pages import approval_page
+from ....pages.approval_page import TEMPLATE_NAME
+from .pages import page_response, session_user, stylesheet
+
+
+def approval_urls(
+    server: Server,
+    path: str | None = None,
+    *,
+    identify: Callable[[HttpRequest], Identity | None] | None = None,
+) -> list[urls.URLPattern]:
+    """URL patterns for the page at `Server(approval_url=...)`. Add them to the root URLconf.
+
+    Only the caller's own `Identity.user` can approve. If your identities have no `user`, give
+    `identify`: a function from the browser's request to the same `Identity` that its user's token
+    would get. `path` is needed only if Django sees another path than the URL has.
+    """
+    route = approval_page.page_path(server) if path is None else path.strip("/")
+
+    def view(request: HttpRequest, key: str) -> HttpResponse:
+        if request.method not in ("GET", "HEAD", "POST"):
+            return HttpResponseNotAllowed(["GET", "POST"])
+        from django.contrib.auth.views import redirect_to_login
+
+        path = escape_uri_path(request.path)
+        visitor, sign_in = _visitor(request, identify), redirect_to_login(path)
+        form = request.POST if request.method == "POST" else None
+        if visitor is not None and not getattr(visitor, "is_anonymous", False):
+            status, context, query = approval_page.show(server, key, visitor, form)
+        elif form is None:
+            return sign_in
+        else:
+            status, context, query = approval_page.signed_out(server)
+        if status == 303:
+            return HttpResponse(status=303, headers={"Location": path + query})
+        context |= {"path": path, "login_url": sign_in.url, "is_late": "late" in request.GET}
+        context["stylesheet"] = escape_uri_path(request.path.removesuffix(key) + "page.css")
+        return page_response(request, TEMPLATE_NAME, context, status)
+
+    # The form has a CSRF token of its own, which is tied to the one approval.
+    vars(view).update(csrf_exempt=True, login_required=False, mcp_approvals_of=server)
+    vars(view).update(_non_atomic_requests=set(settings.DATABASES))
+    return [
+        urls.path(f"{route}/page.css".lstrip("/"), stylesheet),
+        urls.path(f"{route}/<{'path' if route else 'str'}:key>".lstrip("/"), view),
+    ]
+
+
+def _visitor(request: HttpRequest, identify: Any) -> Any:
+    user = session_user(request)
+    if identify is None:
+        return user
+    return None if approval_page.has_token(request.META) else identify(request)

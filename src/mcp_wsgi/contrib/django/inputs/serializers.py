@@ -1,0 +1,157 @@
+"""The JSON Schema of what a REST framework serializer accepts, and one as a tool's parameter.
+
+This is imported only for a class that the application has made with that package.
+"""
+
+import re
+from collections.abc import Callable
+from types import SimpleNamespace
+from typing import Any, NamedTuple
+
+from django.utils.choices import CallableChoiceIterator
+from rest_framework import relations, serializers
+from rest_framework.request import Request
+
+from .... import ConfigurationError
+from ....features.refusals import problems_in
+from ....foreign import package_of
+from ....jsonschema import object_schema
+from ....jsonschema.portable import any_value, either
+from ....protocol import JSONObject, without_none
+from ....signatures import Invalid
+from ..callers import requests
+from ..callers.credentials import as_caller
+from . import fields
+
+_MAX_DEPTH = 5
+
+
+def as_parameter(kind: Any) -> tuple[JSONObject, Callable[[Any], Any]]:
+    def load(data: JSONObject) -> Any:
+        serializer = kind(data=data, context=_context(*requests.current.get()))
+        if not serializer.is_valid():
+            raise Invalid(problems_in(serializer.errors))
+        return serializer
+
+    return input_schema(kind(context=_context(None, None))), load
+
+
+def _context(identity: Any, original: Any) -> JSONObject:
+    """What a view would give, so that `CurrentUserDefault` and hyperlinks work."""
+    request = Request(requests.derived(original, "POST"), authenticators=[as_caller(identity)])
+    return {"request": request, "format": None, "view": SimpleNamespace(kwargs={})}
+
+
+def input_schema(
+    serializer: Any, partial: bool = False, outer: tuple[type, ...] = ()
+) -> JSONObject:
+    """A field that is read-only or hidden is left out, and so cannot be sent.
+
+    `outer` holds the classes of the serializers that this one is nested in.
+    """
+    properties, required = {}, []
+    with fields.queries() as made:
+        every = dict(serializer.fields)
+    for name, field in every.items():
+        is_required = field.required and not partial
+        if field.read_only or isinstance(field, serializers.HiddenField):
+            continue
+        if _is_upload(getattr(field, "child", field)):
+            if is_required and not outer:
+                raise ConfigurationError(
+                    f"{type(serializer).__name__}.{name} is a file, which JSON cannot carry. Write "
+                    "a plain tool that takes it as base64."
+                )
+            continue
+        has_choices = _has_fixed_choices(serializer, name, bool(made))
+        schema = _Reader(partial, (*outer, type(serializer)), has_choices).schema_of(field)
+        schema = either(schema, {"type": "null"}) if field.allow_null else schema
+        default = None if partial else field.default
+        properties[name] = fields.described(schema, field.help_text, default)
+        required += [name] if is_required else []
+    return object_schema(properties, required)
+
+
+def _is_upload(field: Any) -> bool:
+    """A subclass may take the file as text instead: as base64, or as a URL."""
+    if not isinstance(field, serializers.FileField):
+        return False
+    names = [base.__name__ for base in type(field).__mro__]
+    if _reads_its_own_way(field):
+        names += field.to_internal_value.__code__.co_names
+    return not any(re.search("base64|b64|^str$|^url(parse|split|open)", n, re.I) for n in names)
+
+
+def _reads_its_own_way(field: Any) -> bool:
+    return package_of(field.to_internal_value) != "rest_framework"
+
+
+def _has_fixed_choices(serializer: Any, name: str, has_queried: bool) -> bool:
+    """Choices that come from a function or from the database change, and may be a tenant's own."""
+    model = getattr(getattr(serializer, "Meta", None), "model", None)
+    source = serializer.fields[name].source
+    own = [each for each in model._meta.fields if each.name == source] if model else []
+    if own and own[0].choices is not None:
+        return not isinstance(own[0].choices, CallableChoiceIterator)
+    return not has_queried
+
+
+class _Reader(NamedTuple):
+    """What holds for one field of a serializer, and for the items inside it."""
+
+    partial: bool
+    outer: tuple[type, ...]
+    has_choices: bool
+
+    def schema_of(self, field: Any) -> JSONObject:
+        schema = self._as_declared(field)
+        if not _reads_its_own_way(field) or isinstance(field, serializers.FileField):
+            return schema
+        # It may take other forms, such as a key in place of an object. The field decides.
+        if isinstance(field, (serializers.Serializer, relations.RelatedField)):
+            named: JSONObject = {k: schema[k] for k in ("properties", "description") if k in schema}
+            return either({"type": "object", **named}, fields.KEY)
+        others = [
+            b
+            for b in any_value()["anyOf"]
+            if b["type"] != "null" and b != {"type": schema.get("type")}
+        ]
+        return schema and (either(schema, *others) if "enum" not in schema else schema)
+
+    def _as_declared(self, field: Any) -> JSONObject:
+        if isinstance(field, serializers.Serializer):
+            if type(field) in self.outer or len(self.outer) > _MAX_DEPTH:
+                return {"type": "object", "description": f"Another {type(field).__name__}."}
+            return input_schema(field, self.partial, self.outer)
+        if isinstance(field, serializers.DictField):
+            return {"type": "object", "additionalProperties": self._item(field.child) or True}
+        if isinstance(field, relations.ManyRelatedField):
+            return _array(field, self.schema_of(field.child_relation))
+        if isinstance(field, (serializers.ListField, serializers.ListSerializer)):
+            return _array(field, self._item(field.child))
+        if isinstance(field, serializers.ChoiceField):
+            choices = fields.one_of(field.choices.items(), field.allow_blank)
+            one = choices if self.has_choices and field.choices else dict(fields.KEY)
+            return _array(field, one) if isinstance(field, serializers.MultipleChoiceField) else one
+        if isinstance(field, relations.PrimaryKeyRelatedField):
+            return fields.key_of(None if field.pk_field else field.queryset)
+        if isinstance(field, relations.SlugRelatedField):
+            return fields.key_of(field.queryset, field.slug_field)
+        if isinstance(field, relations.HyperlinkedRelatedField):
+            return {"type": "string", "format": "uri"}
+        if isinstance(field, serializers.FileField):
+            return {"type": "string"}
+        schema = fields.scalar(field)
+        if getattr(field, "allow_blank", False):
+            schema.pop("minLength", None)
+        return schema
+
+    def _item(self, child: Any) -> JSONObject:
+        schema = self.schema_of(child)
+        return either(schema, {"type": "null"}) if child.allow_null else schema
+
+
+def _array(field: Any, items: JSONObject) -> JSONObject:
+    least = getattr(field, "min_length", None) or (None if field.allow_empty else 1)
+    most = getattr(field, "max_length", None)
+    return without_none(type="array", items=items, minItems=least, maxItems=most)

@@ -1,0 +1,120 @@
+"""`include_openapi`: joins a document, the application that answers, and a choice of patterns."""
+
+from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
+from typing import Any
+
+from ..bridge.door import Door
+from ..bridge.operation import Operation
+from ..bridge.registration import Included, include
+from ..bridge.selection import Api, Selection
+from ..engine import Engine
+from ..foreign import inherits
+from ..protocol import ConfigurationError
+from ..server import Server
+from .document import Document
+from .operations import operations_of
+
+Given = Mapping[str, Any] | Callable[[], Mapping[str, Any]]
+
+
+def include_openapi(
+    server: Server,
+    document: Given,
+    *patterns: str,
+    app: Any = None,
+    exclude: Iterable[str] = (),
+    prefix: str = "",
+    **options: Any,
+) -> None:
+    """Register a tool for each operation of an API that a pattern matches.
+
+    A call sends the application a request, in this process, with the client's `Authorization`.
+
+    Args:
+        document: A Swagger 2.0, OpenAPI 3.0 or 3.1 document, as a dict. Or a function that returns
+            one, which is called when the tools are first needed.
+        patterns: Such as `"GET /books/{id}"`, `"GET /*"` or `"* /books/*"`. The path is a key of
+            the document's `paths`.
+        app: The WSGI application that answers. By default it is the Django or Flask site that
+            serves the endpoint.
+        exclude: Patterns for operations to leave out.
+        prefix: Goes before each tool's name, which is the `operationId`, or the method and path.
+        options: Those of `Server.tool`, for every match. `confirm` asks the user first, and is
+            `True` or a message such as `"Delete book {id}?"`. Under Django, `serializer` describes
+            the body in place of the document. `name` needs patterns that match one operation.
+    """
+    if not (isinstance(document, Mapping) or callable(document)):
+        raise ConfigurationError(
+            "include_openapi takes the document as a dict, or a function that returns one. "
+            "Load a file first, as with json.load."
+        )
+    if app is not None and not callable(app):
+        raise ConfigurationError(f"app must be a WSGI application, not {app!r}.")
+    for name in options.keys() & {"query", "trust_caller"}:
+        raise ConfigurationError(f"{name}= is an option of include_api and include_viewset only.")
+    known = server.engine.feature(_described)
+    described = next((each for each in known if each.is_for(document, app)), None)
+    if described is None:
+        known.append(described := _Described(server.engine, document, app))
+    api = described.api
+    selection, is_late = Selection(api, patterns, exclude), callable(document)
+    if not is_late:
+        selection.check()
+        for operation in (each for each, is_named in selection.chosen().items() if is_named):
+            _check_readable(operation, options)
+    include(
+        server,
+        Included(selection.named, lambda: described.door, selection.check, is_late),
+        prefix,
+        options,
+    )
+    api.selections.append(selection)
+
+
+def _check_readable(operation: Operation, options: Mapping[str, Any]) -> None:
+    try:
+        operation.read({k: v for k, v in options.items() if k != "serializer"})
+    except ConfigurationError as error:
+        raise ConfigurationError(f"{operation} cannot be a tool: {error}") from None
+
+
+def _described(engine: Engine) -> "list[_Described]":
+    """For `Engine.feature`."""
+    return []
+
+
+class _Described:
+    """One document with its application, however many calls choose from it."""
+
+    def __init__(self, engine: Engine, document: Given, app: Any) -> None:
+        self._engine, self._document, self._app = engine, document, app
+        self.api = Api(self._operations)
+
+    def is_for(self, document: Given, app: Any) -> bool:
+        return app == self._app and (document is self._document or document == self._document)
+
+    def _operations(self) -> list[Operation]:
+        document = self._document
+        if callable(document):
+            with self.door.describing():
+                document = document()
+        return operations_of(Document(document), self._engine.integration.parameter_type)
+
+    @cached_property
+    def door(self) -> Door:
+        app = self._engine.integration.site(self._app)
+        if app is None:
+            raise ConfigurationError(
+                "include_openapi needs app=, the WSGI application that answers, unless the "
+                "server has Django's install(server) or Flask's mcp_blueprint."
+            )
+        if inherits(type(app), ("django",), "WSGIHandler"):
+            from ..contrib.django.door.thread_state import DjangoDoor
+
+            return DjangoDoor(app)
+        if inherits(type(app), ("flask",), "Flask"):
+            from ..contrib.flask.door import FlaskDoor
+
+            return FlaskDoor(app)
+        return app if isinstance(app, Door) else Door(app)
