@@ -5,7 +5,7 @@ import enum
 import ipaddress
 import json
 import types
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
@@ -413,3 +413,38 @@ def test_a_draft_07_schema_keeps_its_own_meaning(server, client):
     server.tool(lambda **given: "ok", name="take", input_schema=schema)
     calls = {"pair": [5], "pet": 1}, {"pair": [5]}, {"pair": [5, 6], "pet": 1}
     assert [client.call_tool("take", each).is_error for each in calls] == [False, True, True]
+
+
+@pytest.mark.parametrize(
+    ("answer", "truth"), [({"value": True}, True), ({"value": False}, False), (False, False)]
+)
+def test_an_elicitation_is_true_only_if_the_user_said_yes(server, answer, truth):
+    @server.tool
+    async def ask(ctx: Context) -> list[bool]:
+        await ctx.progress(1)
+        await ctx.check_cancelled()
+        reply = ctx.elicit("Sure?", bool)
+        return [bool(reply), bool(await reply)]
+
+    assert Client(server, answer=lambda _: answer).call_tool("ask").structured == [truth] * 2
+
+
+BLOCKS = [mcp.types.TextContent(type="text", text="hi")] * 2
+
+
+@pytest.mark.parametrize(
+    "hint",
+    [
+        list[mcp.types.TextContent],
+        list[mcp.types.ContentBlock],
+        Sequence[mcp.types.TextContent | mcp.types.ImageContent],
+        list,
+    ],
+)
+def test_a_list_of_the_sdks_blocks_is_sent_as_blocks(server, client, hint):
+    def give():
+        return BLOCKS
+
+    give.__annotations__ = {"return": hint}
+    server.tool(give)
+    assert client.call_tool("give")["content"] == [{"type": "text", "text": "hi"}] * 2

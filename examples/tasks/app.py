@@ -6,8 +6,8 @@ from mcp_wsgi import Server, WSGIApp
 from mcp_wsgi.tasks import SQLiteTaskStore, Tasks, ThreadRunner
 from mcp_wsgi.testing import Client
 
-tasks = Tasks(SQLiteTaskStore("mcp-tasks.sqlite3"), ThreadRunner(threads=4, max_queued=256))
-server = Server("reports", "1.0.0", tasks=tasks)
+tasks = Tasks(runner=ThreadRunner(threads=4, max_queued=256))
+server = Server("reports", "1.0.0", store=SQLiteTaskStore("mcp-tasks.sqlite3"), tasks=tasks)
 server.include(reports)
 app = WSGIApp(server)
 

@@ -13,6 +13,6 @@ from mcp_wsgi.tasks import Tasks
 
 celery = Celery(broker=os.environ["REDIS_URL"])
 store = RedisTaskStore(redis.from_url(os.environ["REDIS_URL"], socket_timeout=5))
-server = Server("reports", "1.0.0", tasks=Tasks(store, CeleryRunner(celery)))
+server = Server("reports", "1.0.0", store=store, tasks=Tasks(runner=CeleryRunner(celery)))
 server.include(reports)
 app = WSGIApp(server)

@@ -22,6 +22,6 @@ def enqueue(task_id: str) -> None:
     Queue(connection=connection).enqueue(run, task_id, job_timeout=-1, result_ttl=0)
 
 
-server = Server("reports", "1.0.0", tasks=Tasks(RedisTaskStore(connection), enqueue))
+server = Server("reports", "1.0.0", store=RedisTaskStore(connection), tasks=Tasks(runner=enqueue))
 server.include(reports)
 app = WSGIApp(server)

@@ -7,7 +7,6 @@ serves each decorator. A feature is imported only there, when it is first used.
 import inspect
 import json
 import os
-import sys
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager
@@ -33,6 +32,7 @@ from .engine import (
 from .features.discovery import Discovery
 from .features.tools.kinds import kind_of_tool
 from .features.tools.tool import tools_of
+from .frameworks import guard_django_writes
 from .protocol import (
     DEFAULT_VERSIONS,
     SERVER_KEY,
@@ -60,12 +60,11 @@ from .registry import (
 )
 from .stores.counters import CounterStore
 from .stores.records import TaskStore
+from .stores.resolver import Stores
 
 if TYPE_CHECKING:
     from .features.tasks.runners import Tasks
     from .subscriptions import Subscriptions
-
-DEFAULT_FILE = "mcp-tasks.sqlite3"
 
 F = TypeVar("F", bound=Callable[..., Any])
 A = TypeVar("A", bound=Callable[..., AbstractContextManager[Any]])
@@ -159,7 +158,7 @@ class Server:
             signer=None if secret is None else Signer(secret, name),
             question_ttl=question_ttl,
             counters=counters,
-            store=lambda: self.store,
+            stores=Stores(store, tasks.store if tasks else None),
             approval_url=approval_url,
             log_tracebacks=log_tracebacks,
             encoder=Encoder(json_encoder),
@@ -187,8 +186,7 @@ class Server:
         self.counters, self.log_tracebacks = counters, log_tracebacks
         self.integration = self.engine.integration
         self._registry, self._hooks = self.engine.feature(Registry), settings.hooks[0]
-        self._store = tasks.store if store is None and tasks else store
-        self.engine.pending_checks.append(_watch_django)
+        self.engine.pending_checks.append(guard_django_writes)
         self._included_in: list[Server] = []
         given = without_none(tasks=tasks, implied_scopes=implied_scopes, approval_url=approval_url)
         given |= without_none(subscriptions=subscriptions, secret=secret, store=store)
@@ -197,11 +195,7 @@ class Server:
     @property
     def store(self) -> TaskStore:
         """What the workers share: tasks, sessions, open questions and approvals."""
-        if self._store is None:
-            from .stores.sqlite import SQLiteTaskStore
-
-            self._store = SQLiteTaskStore(DEFAULT_FILE)
-        return self._store
+        return self.engine.settings.stores.records()
 
     def handle(
         self,
@@ -494,13 +488,6 @@ class Server:
         from .features.tasks.methods import TaskMethods
 
         self.engine.feature(TaskMethods).run(task_id)
-
-
-def _watch_django() -> None:
-    if "django.db" in sys.modules:
-        from .contrib.django.database.write_guard import watch
-
-        watch()
 
 
 def _start_questions(call: Call, settings: Settings) -> Questions:

@@ -16,8 +16,9 @@ from mcp_wsgi import (
     WSGIApp,
 )
 from mcp_wsgi.contrib.redis import RedisCounters
+from mcp_wsgi.tasks import SQLiteTaskStore
 from mcp_wsgi.testing import Client
-from tests.support.messages import OLDER, request
+from tests.support.messages import OLDER, call, request
 from tests.support.processes import eventually
 from tests.support.web import post
 
@@ -145,3 +146,18 @@ def test_a_late_refund_is_no_credit_in_the_next_window(server, skip_time):
     client = Client(server, answer=bool)
     client.request("tools/call", {"name": "mail", "arguments": {"slowly": True}})
     assert [client.call_tool("mail").is_error for _ in range(2)] == [False, True]
+
+
+@pytest.mark.parametrize("where", ["tool", "endpoint"])
+def test_servers_that_were_given_one_store_share_their_counts(where, tmp_path):
+    store = SQLiteTaskStore(tmp_path / "db")
+
+    def is_served():
+        server = Server("shop", "1", store=store)
+        limits = {"tool": None, "endpoint": None, where: RateLimit(1)}
+        server.tool(lambda: 1, name="one", rate_limit=limits["tool"])
+        app = WSGIApp(server, rate_limit=limits["endpoint"])
+        reply = post(app, call("one"), environ={"wsgi.multiprocess": False})
+        return reply.status == 200 and not reply.result.get("isError")
+
+    assert [is_served() for _ in range(3)] == [True, False, False]

@@ -395,3 +395,17 @@ def test_the_test_client_plays_the_user(site, server, ann):
     assert by_token.call_tool("pay", to="Bob").text == "paid"
     with pytest.raises(AssertionError, match="Who is signed in"):
         ann.approve(ann.call_tool("pay", to="Bob"), site.browser("bo"))
+
+
+@pytest.mark.parametrize("over_http", [False, True])
+@pytest.mark.parametrize(("version", "is_asked"), [("2025-06-18", False), ("2025-11-25", True)])
+def test_a_test_gets_the_link_where_a_real_client_would(server, paid, over_http, version, is_asked):
+    ann = Identity("ann")
+    app = WSGIApp(server, authenticator=lambda token: ann)
+    real = OlderClient(app, "token", version).call("pay", to="bo")
+    assert (b"elicitation/create" in real.body) is is_asked
+    options = {"protocol_version": version, "answer": lambda question: True}
+    client = Client(app, token="token", **options) if over_http else Client(server, ann, **options)
+    told = client.call_tool("pay", to="bo")
+    assert ("https://bank.example/approve/" in told.text) is not is_asked
+    assert paid == (["bo"] if is_asked else [])

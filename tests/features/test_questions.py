@@ -16,13 +16,13 @@ CAN_ASK = {"elicitation": {}}
 YES = {"action": "accept"}
 
 
-def make(once=False, **options):
+def make(**options):
     server = Server(**{"name": "test", "version": "1", "secret": SECRET} | options)
     server.price = 1
 
     def delete(count: int, ctx: Context) -> str:
         cost = count * server.price
-        return "deleted" if ctx.confirm(f"Delete for {cost}?", once=once) else "kept"
+        return "deleted" if ctx.confirm(f"Delete for {cost}?") else "kept"
 
     server.tool(delete)
     server.tool(delete, name="purge")
@@ -123,7 +123,7 @@ def test_secrets_rotate():
     assert text(send(make(secret=new), answering(send(make(secret=[new, SECRET]))))) == "deleted"
 
 
-@pytest.mark.parametrize("options", [{}, {"counters": MemoryCounters()}, {"once": True}])
+@pytest.mark.parametrize("options", [{}, {"counters": MemoryCounters()}])
 def test_a_confirmation_counts_once_on_any_worker(options):
     retry = answering(send(make(**options)))
     first, *later = [text(send(make(**options), retry)) for _ in range(3)]

@@ -1,4 +1,6 @@
 import contextlib
+import io
+import json
 from decimal import Decimal
 
 import pytest
@@ -6,9 +8,9 @@ import pytest
 from mcp_wsgi import Context, WSGIApp, streaming
 from mcp_wsgi.testing import Client
 from tests.support.frameworks import in_django, in_flask
-from tests.support.messages import VERSIONS, call
+from tests.support.messages import MODERN, VERSIONS, call
 from tests.support.transactions import record_transactions
-from tests.support.web import post
+from tests.support.web import headers_for, post, send
 
 WORK = call("work", meta={"progressToken": "t"})
 
@@ -91,3 +93,54 @@ def test_progress_must_be_finite(server, client, caplog):
         ctx.progress(float("nan"))
 
     assert client.call_tool("work").is_error and "finite" in caplog.text
+
+
+LEVEL_KEY = "io.modelcontextprotocol/logLevel"
+
+
+@pytest.mark.parametrize(("level", "heard"), [(None, []), ("warning", [{"n": 2}])])
+def test_a_log_message_is_sent_only_if_the_request_asks(server, level, heard):
+    @server.tool
+    def chatty(ctx: Context) -> None:
+        ctx.log("info", {"n": 1})
+        ctx.log("error", {"n": 2})
+
+    sent = []
+    server.handle(call("chatty", meta=level and {LEVEL_KEY: level}), notify=sent.append)
+    assert [each["params"]["data"] for each in sent] == heard
+    assert server.handle(call("chatty", meta={LEVEL_KEY: "loud"}))["error"]["code"] == -32602
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_a_dropped_connection_cancels_only_where_the_revision_says_so(server, version):
+    def gone(_):
+        raise BrokenPipeError
+
+    server.tool(counting)
+    endings = record_transactions(server)
+    message = call("counting", {"to": 3}, version, meta={"progressToken": 1})
+    body, headers = json.dumps(message).encode(), headers_for(message, version=version)
+    send(WSGIApp(server), "POST", body, headers, write=gone)
+    assert endings == ["rollback" if version == MODERN else "commit"]
+
+
+def counting(to: int, ctx: Context) -> str:
+    for done in range(1, to + 1):
+        ctx.progress(done, to)
+    return "counted"
+
+
+def test_progress_in_a_tight_loop_does_not_flood(server, client, monkeypatch):
+    monkeypatch.setattr("time.monotonic", lambda: 1000.0)
+    server.tool(counting)
+    client.call_tool("counting", to=10_000)
+    assert len(client.progress) < 110 and client.progress[-1]["progress"] == 10_000
+
+
+def test_the_result_arrives_although_start_response_returns_no_write(server):
+    server.tool(counting)
+    body = json.dumps(call("counting", {"to": 2}, None, meta={"progressToken": 1})).encode()
+    environ = {"REQUEST_METHOD": "POST", "CONTENT_TYPE": "application/json"}
+    environ |= {"CONTENT_LENGTH": str(len(body)), "HTTP_ACCEPT": "text/event-stream"}
+    sent = WSGIApp(server)(environ | {"wsgi.input": io.BytesIO(body)}, lambda *_: None)
+    assert b"counted" in b"".join(sent)

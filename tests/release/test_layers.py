@@ -2,6 +2,7 @@
 
 import ast
 import graphlib
+import re
 import sys
 import tomllib
 from importlib.util import resolve_name
@@ -12,23 +13,17 @@ from tests.support.processes import python
 
 SOURCE = ROOT / "src"
 LAYERS = [
-    "foreign",
-    "logs",
-    "protocol",
-    "jsonschema",
-    "stores",
-    "porting",
-    "encoding",
-    "signatures",
-]
-LAYERS += ["access", "engine", "registry", "features", "subscriptions", "server", "auth", "http"]
-LAYERS += ["pages", "bridge", "openapi"]
-LAYERS += ["schema", "tasks", "stdio", "testing", "__init__", "cli", "__main__", "contrib"]
+    "foreign", "logs", "frameworks", "protocol", "forwarding", "jsonschema", "stores", "porting",
+    "encoding", "signatures", "access", "engine", "registry", "features", "subscriptions", "server",
+    "auth", "http", "pages", "bridge", "openapi", "schema", "tasks", "stdio", "testing", "__init__",
+    "cli", "__main__", "contrib",
+]  # fmt: skip
+FRAMEWORKS = ("django", "rest_framework", "oauth2_provider", "flask", "werkzeug", "sqlalchemy")
 INTEGRATES = {
     "celery": {"celery"},
-    "django": {"django", "asgiref", "rest_framework"},
+    "django": {"django", "asgiref", "rest_framework", "rest_framework_simplejwt"},
     "django_access": {"django", "oauth2_provider"},
-    "flask": {"flask", "flask_login", "werkzeug"},
+    "flask": {"flask", "flask_login", "flask_wtf", "sqlalchemy", "werkzeug"},
     "jwt": {"jwt"},
     "oauth_toolkit": {"django", "oauth2_provider"},
     "opentelemetry": {"opentelemetry"},
@@ -58,7 +53,42 @@ def module_of(name):
     return next(each for each in candidates if each in TREES)
 
 
-OURS = [(importer, name) for importer, name in imports() if name[0] == "mcp_wsgi"]
+# `frameworks.py` is the one place that may load a part of `contrib`, against the layers' order.
+OURS = [
+    (importer, name)
+    for importer, name in imports()
+    if name[0] == "mcp_wsgi" and (importer[1], name[1]) != ("frameworks", "contrib")
+]
+
+
+def test_no_framework_is_reached_by_its_name_outside_contrib():
+    """That would be an import which the other tests cannot see."""
+
+    def reaches_one(node):
+        if not isinstance(node, ast.Call | ast.Subscript):
+            return False
+        reaching = r"""(import_module\(|__import__\(|sys\.modules(\[|\.get\())f?['"]"""
+        return re.match(rf"[\w.]*{reaching}({'|'.join(FRAMEWORKS)})", ast.unparse(node))
+
+    assert reaches_one(ast.parse('sys.modules["django.db"]').body[0].value)
+    reachers = [parts for parts, tree in TREES.items() if any(map(reaches_one, ast.walk(tree)))]
+    assert [parts for parts in reachers if parts[1] != "contrib"] == []
+
+
+def test_the_guide_lists_each_private_name_of_another_package():
+    guide = (SOURCE / "mcp_wsgi" / "README.md").read_text("utf-8")
+    table = guide.partition("## Private parts of other packages")[2].partition("\n## ")[0]
+    nodes = [node for tree in TREES.values() for node in ast.walk(tree)]
+    attributes = [n for n in nodes if isinstance(n, ast.Attribute) and is_private(n.attr)]
+    ours = {n.attr for n in attributes if ast.unparse(n.value) in ("self", "cls")}
+    documented = {"_asdict", "_replace", "_fields", "_meta", "_default_manager", "_base_manager"}
+    documented |= {"_field_defaults", "_get_current_object"}
+    used = {node.attr for node in attributes} - ours - documented
+    assert used and sorted(name for name in used if f"{name}`" not in table) == []
+    tests = "".join(path.read_text("utf-8") for path in ROOT.glob("tests/**/test_*.py"))
+    assert [
+        name for name in re.findall(r"`(test_\w+)`", table) if f"def {name}(" not in tests
+    ] == []
 
 
 def test_a_layer_imports_only_those_before_it():
@@ -139,7 +169,8 @@ def test_what_the_smallest_server_does_not_use_is_not_imported():
     modules = python("-S", "-c", program, env={"PYTHONPATH": "src"}).stdout.split()
     ours = {name.removeprefix("mcp_wsgi.") for name in modules if name.startswith("mcp_wsgi")}
     features = {name.split(".")[1] for name in ours if name.startswith("features.")}
-    assert len(ours) <= 80 and features == {"discovery", "tools"}
+    assert features == {"discovery", "tools"}
+    assert not any(name.startswith(("bridge", "contrib", "pages", "forwarding")) for name in ours)
     assert ours.isdisjoint({"porting", "jsonschema.draft7", "auth.introspection", "stores.sqlite"})
 
 

@@ -172,3 +172,12 @@ def test_each_keyword_has_its_words(schema, value, told):
 def test_an_unknown_tag_gets_all_the_tags():
     told = Taking(Card | Invoice)({"kind": "cash"})
     assert 'value.kind: expected "card" or "invoice", got "cash"' in told
+
+
+def test_bytes_or_text_is_given_text_and_may_return_either(server, client):
+    @server.tool
+    def echo(value: bytes | str, raw: bool = False) -> bytes | str:
+        return value.encode() if raw else repr(value)
+
+    assert client.call_tool("echo", value="é").text == "'é'"
+    assert client.call_tool("echo", value="a", raw=True)["content"][0]["resource"]["blob"] == "YQ=="

@@ -6,6 +6,7 @@ that were selected, and each then reports its own outcome. `-k`, `-m` and node i
 """
 
 import ast
+import contextlib
 import os
 import tempfile
 from collections import defaultdict
@@ -24,12 +25,15 @@ class Site(NamedTuple):
     folder: str
     arguments: tuple = ()
     has_pool: bool = False
+    database: str = "postgresql"
 
 
+SITE_VARIABLE = "MCP_WSGI_TEST_SITE"  # It is set in the second process.
 WITH_DESK = ("-o", "addopts=--import-mode=importlib", "--ds=tests.contrib.desk.settings")
 SITES = [
     Site("postgresql", "django"),
     Site("pool", "django", has_pool=True),
+    Site("desk-sqlite", "rest_framework", WITH_DESK, database="sqlite"),
     Site("desk", "rest_framework", WITH_DESK),
     Site("desk-pool", "rest_framework", WITH_DESK, has_pool=True),
     Site("tenants", "django_tenants"),
@@ -39,7 +43,7 @@ ALSO_HERE = {"django"}
 
 
 def sites_of(path):
-    if PORT_VARIABLE in os.environ or not path.match("tests/contrib/*/test_*.py"):
+    if SITE_VARIABLE in os.environ or not path.match("tests/contrib/*/test_*.py"):
         return []
     return [site for site in SITES if site.folder == path.parent.name]
 
@@ -55,36 +59,64 @@ class SiteFile(pytest.File):
                 for site in sites_of(self.path):
                     test = SiteTest.from_parent(self, name=f"{node.name}[{site.name}]")
                     test.site, test.test_name = site, node.name
-                    test.add_marker(pytest.mark.slow)
+                    if site.database != "sqlite":
+                        test.add_marker(pytest.mark.slow)
                     test.add_marker(pytest.mark.xdist_group(site.name))
                     yield test
 
 
 class SiteTest(pytest.Item):
-    problems = {}  # By site, and then by file and function.
+    runs = {}  # By site.
 
     def runtest(self):
-        if self.site not in self.problems:
+        if self.site not in self.runs:
             chosen = [each for each in self.session.items if getattr(each, "site", 0) == self.site]
-            self.problems[self.site] = _run(self.site, chosen)
-        found, output = self.problems[self.site]
-        if problems := found.get((self.path.stem, self.test_name), [output]):
-            pytest.fail("\n\n".join(problems), pytrace=False)
+            self.runs[self.site] = _run(self.site, chosen)
+        cases, output = self.runs[self.site]
+        report(cases[self.path.stem, self.test_name], output)
 
     def reportinfo(self):
         return self.path, None, self.name
 
 
+def report(cases, output):
+    """Ends as the inner test did.
+
+    `cases` are its JUnit elements, one for each set of parameters.
+    """
+    if not cases:
+        pytest.fail(f"It did not run.\n{output}", pytrace=False)
+    problems = [
+        f"{case.get('name')}\n{problem.text}"
+        for case in cases
+        for problem in [*case.findall("failure"), *case.findall("error")]
+    ]
+    if problems:
+        pytest.fail("\n\n".join(problems), pytrace=False)
+    skips = [skip.get("message") for case in cases for skip in case.findall("skipped")]
+    if skips:
+        pytest.skip(f"{len(skips)} of {len(cases)} cases: {skips[0]}")
+
+
+@contextlib.contextmanager
+def _database(site):
+    """Yields the variables by which the second process finds it."""
+    if site.database == "sqlite":
+        yield {}
+        return
+    with postgres_server() as port:
+        yield {PORT_VARIABLE: port, POOL_VARIABLE: "1" if site.has_pool else ""}
+
+
 def _run(site, tests):
     names = [f"{test.path.relative_to(ROOT)}::{test.test_name}" for test in tests]
-    with postgres_server() as port, tempfile.NamedTemporaryFile(suffix=".xml") as report:
-        flags = "-q", "-p", "no:cacheprovider", "--tb=short", f"--junit-xml={report.name}"
-        env = {PORT_VARIABLE: port, POOL_VARIABLE: "1" * site.has_pool}
+    with _database(site) as env, tempfile.NamedTemporaryFile(suffix=".xml") as file:
+        flags = "-q", "-p", "no:cacheprovider", "--tb=short", f"--junit-xml={file.name}"
+        env[SITE_VARIABLE] = site.name
         done = python("-m", "pytest", *flags, *site.arguments, *names, env=env, check=False)
-        text = report.read()
-    found = defaultdict(list)
+        text = file.read()
+    cases = defaultdict(list)
     for case in ElementTree.fromstring(text).iter("testcase") if text else ():
         key = case.get("classname").rpartition(".")[2], case.get("name").partition("[")[0]
-        failures = [*case.findall("failure"), *case.findall("error")]
-        found[key] += [f"{case.get('name')}\n{each.text}" for each in failures]
-    return found, done.stdout + done.stderr
+        cases[key].append(case)
+    return cases, done.stdout + done.stderr

@@ -6,13 +6,12 @@ caller's first call. It needs a single atomic addition, so it holds across worke
 
 import contextlib
 import math
-from collections.abc import Callable
 from typing import Literal, Protocol
 
 from ..logs import log_failure
 from ..protocol import ConfigurationError
-from ..stores.counters import CounterStore, MemoryCounters, StoredCounters
-from ..stores.records import TaskStore
+from ..stores.counters import CounterStore, MemoryCounters
+from ..stores.resolver import Stores
 from .signing import digest
 
 
@@ -23,8 +22,8 @@ class CountersUnavailable(Exception):
 class RateLimit:
     """At most `limit` calls in `per` seconds, counted from a caller's first one.
 
-    Counts go to `store`, or else to the server's `counters`. With neither, several workers count
-    in the server's shared store, and a single one in its memory.
+    Counts go to `store`, or else to the server's `counters`, or else to the server's `store`. If
+    you gave none of them, several workers count in the default file, and a single one in memory.
     While the store is down, calls are refused unless `when_down` is `"allow"`.
     """
 
@@ -69,21 +68,21 @@ class Limiter:
     """A `RateLimit` at work on one endpoint or tool. `subject` keeps its counts apart."""
 
     def __init__(
-        self,
-        rule: RateLimit,
-        subject: list[str],
-        counters: CounterStore | None,
-        shared: Callable[[], TaskStore],
+        self, rule: RateLimit, subject: list[str], counters: CounterStore | None, stores: Stores
     ) -> None:
         self.rule = rule
         self._subject = [*subject, rule.limit, rule.per]
-        self._store = counters if rule.store is None else rule.store
-        self._shared, self._alone = shared, MemoryCounters()
+        self._stores = stores
+        self._given = counters
+        if rule.store is not None:
+            self._given = rule.store
+        self._shared: CounterStore | None = None
+        self._in_memory = MemoryCounters()
 
     def seconds_until_allowed(self, caller: Counted, calls: int = 1, purpose: str = "") -> int:
         """Count the calls. Returns 0 if they may go ahead, or the seconds until they might."""
-        if self._store is None and caller.has_other_workers():
-            self._store = StoredCounters(self._shared())
+        if self._shared is None:
+            self._shared = self._stores.rate_limits(self._given, caller.has_other_workers())
         count, remaining = self._add(caller, calls, purpose)
         if count <= self.rule.limit:
             return 0
@@ -99,10 +98,11 @@ class Limiter:
 
     def _add(self, caller: Counted, calls: int, purpose: str = "") -> tuple[int, float]:
         key = digest([self._subject, purpose, caller.counted_as])
+        counters = self._shared
+        if counters is None:
+            counters = self._in_memory
         try:
-            return (self._alone if self._store is None else self._store).add(
-                key, calls, self.rule.per
-            )
+            return counters.add(key, calls, self.rule.per)
         except Exception as error:
             # No traceback: a store's message may hold its address and password.
             log_failure("the counter store", error, with_traceback=False)

@@ -7,11 +7,11 @@ from typing import Any, Literal
 
 from ..protocol import JSONObject
 
-JSON, FORM, MULTIPART = (
-    "application/json",
-    "application/x-www-form-urlencoded",
-    "multipart/form-data",
-)
+JSON = "application/json"
+FORM = "application/x-www-form-urlencoded"
+MULTIPART = "multipart/form-data"
+PREFERS_JSON = f"{JSON}, */*;q=0.8"
+# A parameter in a path, as in `/books/{id}/`.
 PARAMETER = re.compile(r"\{([^{}]*)\}")
 
 # A `field` is one member of the body. `body` is all of it, or all that the fields leave out.
@@ -26,12 +26,16 @@ class Argument:
     key: str
     schema: JSONObject
     is_required: bool = False
-    # How it is written as text: OpenAPI's names, `json` and `dotted`. See `styles.py`.
+    # How it is written as text: OpenAPI's names, `json` and `dotted`. See `requests/styles.py`.
     style: str = "form"
     explode: bool = True
     # For bytes, which the assistant gives as base64: their media type.
     file_type: str | None = None
     name: str = ""
+
+    @property
+    def preferred_name(self) -> str:
+        return self.name or self.key
 
 
 @dataclass
@@ -47,12 +51,12 @@ class Inputs:
     needs_body: bool = True
     # Whether an argument that is not declared goes into the body.
     is_open: bool = False
-    accept: str = f"{JSON}, */*;q=0.8"
+    accept: str = PREFERS_JSON
     fixed_query: Mapping[str, str] = field(default_factory=dict)
     # The query parameters, in lower case, that say who calls or what is done.
     credentials: frozenset[str] = frozenset({"_method"})
     # Whatever the source's own door needs to know, such as the view.
-    target: Any = None
+    destination: Any = None
 
 
 @dataclass(eq=False)
@@ -77,4 +81,12 @@ class Operation:
     is_anothers: Callable[[str], bool] = lambda path: False
 
     def __str__(self) -> str:
-        return f"{self.method} {self.paths[0]}" if self.paths else self.names[0]
+        if not self.paths:  # A viewset's route is looked for later.
+            return self.names[0]
+        return f"{self.method} {self.paths[0]}"
+
+
+def is_json(media_type: str) -> bool:
+    """It takes `application/json; charset=utf-8`, `application/hal+json` and `text/json`."""
+    bare = media_type.partition(";")[0].strip().lower()
+    return bare.endswith(("+json", "/json"))

@@ -19,6 +19,7 @@ from ..server import Server
 from . import names
 from .door import Door
 from .operation import Operation
+from .selection import Chosen
 from .tool import ApiHandler, ApiTool
 
 # Options that only a tool of an API has.
@@ -30,11 +31,11 @@ _MAX_DESCRIPTION = 1800  # A client cuts one at 2,048 characters.
 class Included:
     """What a source gives the bridge."""
 
-    # Each operation, with its name and with whether the author has named it in full.
-    operations: Callable[[], list[tuple[Operation, str, bool]]]
+    operations: Callable[[], list[Chosen]]
     door: Callable[[], Door]
     # Raises for any other mistake in the choice of operations.
     check: Callable[[], object]
+    # Whether the operations cannot be found until the application has been put together.
     is_late: bool = True
     # Whether to run `check` with Django's system checks, where no query may be made.
     checks_urls: bool = False
@@ -46,10 +47,12 @@ class Included:
 def include(server: Server, included: Included, prefix: str, options: JSONObject) -> None:
     usual = {name: value for name, value in options.items() if name not in _OURS}
     check_options("tool", usual)
-    for name in usual.keys() & {"input_schema", "output_schema"}:
-        raise ConfigurationError(f"{name} cannot be given: the API's own description is used.")
+    for name in "input_schema", "output_schema":
+        if name in usual:
+            raise ConfigurationError(f"{name} cannot be given: the API's own description is used.")
     question = options.get("confirm")
-    if not (isinstance(question, bool | None) or hasattr(question, "format_map")):
+    is_text = hasattr(question, "format_map")  # Django's lazy text is no `str`.
+    if not is_text and not isinstance(question, bool | None):
         raise ConfigurationError('confirm must be True or a message, as in "Delete {id}?".')
     if not isinstance(prefix, str) or prefix.strip("_") != names.plain(prefix).strip("_"):
         raise ConfigurationError(f'prefix must be text such as "shop_", not {prefix!r}.')
@@ -81,37 +84,45 @@ class Source(Registered):
             self._add_tools(engine, included)
 
     def _add_tools(self, engine: Engine, included: Included) -> None:
-        operations, options = included.operations(), self.options
-        if options.get("name") is not None and len(operations) > 1:
+        chosen = included.operations()
+        options = self.options
+        if options.get("name") is not None and len(chosen) > 1:
             raise ConfigurationError(
-                f"name= needs patterns that match one operation, and these match {len(operations)}."
+                f"name= needs patterns that match one operation, and these match {len(chosen)}."
             )
-        kind, tools, mistakes = kind_of_tool(options, ApiTool), offer_tools(engine), []
-        for operation, name, is_named in operations:
-            name = (
-                options["prefix"] + options["name"]
-                if options.get("name")
-                else names.fitted(options["prefix"] + name)
-            )
-            if name in tools.entries:
-                mistakes.append(
-                    f"The tool {name!r} is registered twice. Give a name= or a prefix=."
-                )
+        kind = kind_of_tool(options, ApiTool)
+        tools = offer_tools(engine)
+        taken = []
+        for operation, usual_name, is_named in chosen:
+            name = self._name_for(usual_name)
+            if name in tools.entries:  # The others are still served.
+                taken.append(name)
                 continue
             handler = ApiHandler(operation, included.door, is_named)
-            merged: Any = {**_usual_options(operation, options), **options, "name": name}
+            merged = {**_usual_options(operation, options), **options, "name": name}
             kind("", handler, merged, self.settings).join(engine)
-        for text in mistakes:
-            raise ConfigurationError(text)
+        if taken:
+            raise ConfigurationError(
+                f"The tool {taken[0]!r} is registered twice. Give a name= or a prefix=."
+            )
         if included.is_late:
             included.check()
 
+    def _name_for(self, usual_name: str) -> str:
+        prefix: str = self.options["prefix"]
+        if self.options.get("name"):
+            return f"{prefix}{self.options['name']}"
+        return names.fitted(prefix + usual_name)
+
 
 def _usual_options(operation: Operation, given: Mapping[str, Any]) -> JSONObject:
-    where = f" ({operation})" if operation.paths else ""
-    text = clip(operation.description.strip(), _MAX_DESCRIPTION)
-    options: JSONObject = {"description": (text + where).strip(), "title": operation.title or None}
+    description = clip(operation.description.strip(), _MAX_DESCRIPTION)
+    if operation.paths:
+        description = f"{description} ({operation})".strip()
+    options: JSONObject = {"description": description, "title": operation.title or None}
     if given.get("read_only", operation.method == "GET"):
-        return options | {"read_only": True}
-    is_idempotent = operation.method in ("PUT", "DELETE")
-    return options | {"destructive": not operation.only_adds, "idempotent": is_idempotent}
+        options["read_only"] = True
+    else:
+        options["destructive"] = not operation.only_adds
+        options["idempotent"] = operation.method in ("PUT", "DELETE")
+    return options

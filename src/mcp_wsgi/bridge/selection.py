@@ -11,16 +11,29 @@ from dataclasses import replace
 from difflib import get_close_matches
 from functools import cached_property
 from itertools import compress
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..protocol import ConfigurationError
 from . import names
 from .operation import PARAMETER, Inputs, Operation
 
-_PATTERN = re.compile(r"\s*(GET|POST|PUT|PATCH|DELETE|\*)\s+(/[^*]*|(?=\*))(\*?)\s*", re.IGNORECASE)
+_PATTERN = re.compile(
+    r"\s*(?P<method>GET|POST|PUT|PATCH|DELETE|\*)\s+(?P<path>/[^*]*|(?=\*))(?P<star>\*?)\s*",
+    re.IGNORECASE,
+)
+
+
+class Chosen(NamedTuple):
+    """An operation that is to be a tool."""
+
+    operation: Operation
+    name: str
+    # Whether a pattern names it in full. If it then cannot be a tool, that is an error.
+    is_named: bool
 
 
 def _shape(path: str) -> str:
+    """What is compared of a path: `/books/{pk}` and `/books/{id}/` are both `/books/{}/`."""
     return PARAMETER.sub("{}", path).rstrip("/") + "/"
 
 
@@ -34,18 +47,21 @@ class Pattern:
                 f"{text!r} is no pattern. Write GET, POST, PUT, PATCH, DELETE or *, a space and a "
                 'path, which may end in *. For example "GET /api/tickets/{id}/" or "* /api/*".'
             )
-        self.text, self._method, self._is_start = text, found[1].upper(), bool(found[3])
-        self._path = PARAMETER.sub("{}", found[2]) if found[3] else _shape(found[2].strip())
-        self.is_wildcard = self._is_start or self._method == "*"
+        self.text = text
+        self._method = found["method"].upper()
+        self._ends_in_star = bool(found["star"])
+        if self._ends_in_star:
+            self._path = PARAMETER.sub("{}", found["path"])
+        else:
+            self._path = _shape(found["path"].strip())
+        self.is_wildcard = self._ends_in_star or self._method == "*"
 
     def matches(self, method: str, shapes: list[str]) -> bool:
         if self._method not in ("*", method):
             return False
-        return (
-            any(s.startswith(self._path) for s in shapes)
-            if self._is_start
-            else self._path in shapes
-        )
+        if self._ends_in_star:
+            return any(shape.startswith(self._path) for shape in shapes)
+        return self._path in shapes
 
 
 class Api:
@@ -75,61 +91,88 @@ class Selection:
             raise ConfigurationError(
                 'Say which operations to expose, with patterns such as "GET /api/*".'
             )
-        self.api, self._patterns = api, list(map(Pattern, patterns))
-        self._excluded = list(map(Pattern, [exclude] if isinstance(exclude, str) else exclude))
+        if isinstance(exclude, str):
+            exclude = [exclude]
+        self.api = api
+        self._patterns = list(map(Pattern, patterns))
+        self._excluded = list(map(Pattern, exclude))
 
     @cached_property
     def _matched(self) -> dict[Operation, bool]:
-        found = {op: False for each in self._patterns for op in self.api.matching(each)}
-        for pattern in (each for each in self._patterns if not each.is_wildcard):
-            found |= dict.fromkeys(self.api.matching(pattern), True)
-        excluded = {op for each in self._excluded for op in self.api.matching(each)}
-        return {op: is_named for op, is_named in found.items() if op not in excluded}
+        """Each with whether a pattern names it in full."""
+        matched: dict[Operation, bool] = {}
+        for pattern in self._patterns:
+            for operation in self.api.matching(pattern):
+                matched[operation] = matched.get(operation) or not pattern.is_wildcard
+        for pattern in self._excluded:
+            for operation in self.api.matching(pattern):
+                matched.pop(operation, None)
+        return matched
 
-    def chosen(self) -> dict[Operation, bool]:
-        """Those that it alone has matched, each with whether a pattern names it in full."""
+    def chosen(self) -> list[Chosen]:
+        """The operations that this call alone has matched."""
+        self._check_patterns()
+        shared = self._shared()
+        return [
+            Chosen(self._as_matched(operation), self.api.names[operation], is_named)
+            for operation, is_named in self._matched.items()
+            if operation not in shared
+        ]
+
+    def check(self) -> None:
+        self._check_patterns()
+        shared = self._shared()
+        if shared:
+            text = min(map(str, shared))
+            raise ConfigurationError(
+                f'Two calls match "{text}". Give one of them exclude=["{text}"].'
+            )
+
+    def _check_patterns(self) -> None:
         for pattern in [*self._patterns, *self._excluded]:
             if not self.api.matching(pattern):
-                near = get_close_matches(pattern.text, map(str, self.api.shapes), 1, 0.5)
-                hint = f' The nearest is "{near[0]}".' if near else ""
+                hint = self._nearest_to(pattern)
                 raise ConfigurationError(f'The pattern "{pattern.text}" matches nothing.{hint}')
         if not self._matched:
             raise ConfigurationError(f'exclude leaves nothing of "{self._patterns[0].text}".')
-        shared = self._shared()
-        return {op: is_named for op, is_named in self._matched.items() if op not in shared}
 
-    def named(self) -> list[tuple[Operation, str, bool]]:
-        chosen = self.chosen().items()
-        return [(self._as_matched(op), self.api.names[op], is_named) for op, is_named in chosen]
+    def _nearest_to(self, pattern: Pattern) -> str:
+        near = get_close_matches(pattern.text, map(str, self.api.shapes), n=1, cutoff=0.5)
+        if not near:
+            return ""
+        return f' The nearest is "{near[0]}".'
+
+    def _shared(self) -> set[Operation]:
+        shared: set[Operation] = set()
+        for other in self.api.selections:
+            if other is not self:
+                shared |= other._matched.keys() & self._matched.keys()
+        return shared
 
     def _as_matched(self, operation: Operation) -> Operation:
         """One route may serve `/notes/` and `/notes/{id}/`. Only what was matched is exposed."""
-        kept = [
+        is_matched = [
             any(pattern.matches(operation.method, [shape]) for pattern in self._patterns)
             for shape in self.api.shapes[operation]
         ]
-        if all(kept):
+        if all(is_matched):
             return operation
 
         def read(options: Mapping[str, Any]) -> Inputs:
             inputs = operation.read(options)
-            inputs.paths = list(compress(inputs.paths, kept))
-            keys = [PARAMETER.findall(each) for each in inputs.paths]
-            for argument in [each for each in inputs.arguments if each.place == "path"]:
-                argument.is_required = all(argument.key in each for each in keys)
-                if not any(argument.key in each for each in keys):
-                    inputs.arguments.remove(argument)
+            _keep_only(inputs, list(compress(inputs.paths, is_matched)))
             return inputs
 
-        return replace(operation, paths=list(compress(operation.paths, kept)), read=read)
+        return replace(operation, paths=list(compress(operation.paths, is_matched)), read=read)
 
-    def _shared(self) -> set[Operation]:
-        others = [each._matched for each in self.api.selections if each is not self]
-        return {operation for other in others for operation in other.keys() & self._matched.keys()}
 
-    def check(self) -> None:
-        self.chosen()
-        for text in sorted(map(str, self._shared())):
-            raise ConfigurationError(
-                f'Two calls match "{text}". Give one of them exclude=["{text}"].'
-            )
+def _keep_only(inputs: Inputs, paths: list[str]) -> None:
+    """A parameter that all these paths have is required, and one that none has is no argument."""
+    inputs.paths = paths
+    for argument in list(inputs.arguments):
+        if argument.place != "path":
+            continue
+        is_in_each = [argument.key in PARAMETER.findall(path) for path in paths]
+        argument.is_required = all(is_in_each)
+        if not any(is_in_each):
+            inputs.arguments.remove(argument)

@@ -15,40 +15,47 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
-from ..engine import Call, Context, running
+from ..engine import Call, Context, non_atomic, running
 from ..features.tools.tool import Tool
 from ..logs import log_failure, logger
 from ..protocol import ConfigurationError, JSONObject, Result, ToolError, clip, encode
 from ..signatures import Arguments, Handler, Shape
-from . import origins
-from .door import REPORT, Door
+from .door import Door
 from .operation import Operation
-from .replies.rest import Reply, crashed
+from .replies.rest import RestCall
 from .requests.building import request_for
 from .requests.styles import text_of
+from .sender import Sender
 from .signature import Signature
 
 _CONTEXT = "the context"  # No argument can have this name.
+# A name in braces, as in "Delete {id}?". Doubled braces are only braces.
+_PLACEHOLDER = re.compile(r"(?<!\{)\{(\w*)(?!\{)")
 
 
 class ApiHandler(Handler):
     """In place of an application's function. There is nothing to read, so it is quick to make."""
 
-    description, context_names, parameters = "", [_CONTEXT], []
+    description = ""
+    context_names = [_CONTEXT]
+    parameters = []
 
     def __init__(self, operation: Operation, door: Callable[[], Door], is_named: bool) -> None:
-        self.operation, self.door, self.is_named = operation, door, is_named
+        self.operation = operation
+        self.door = door
+        # Whether the author asked for this very operation, and not for it among others.
+        self.is_named = is_named
         self.function = call_the_api
 
 
+@non_atomic  # The API's writes need no transaction of ours.
 def call_the_api(**arguments: Any) -> Any:
     """What hooks see as `ctx.handler`."""
     current = running.get()
     assert current is not None, "The engine has set it."
-    return current[0].target.send(arguments.pop(_CONTEXT), current[0], arguments)
-
-
-vars(call_the_api)["_mcp_wsgi_non_atomic"] = True  # The API's writes need no transaction of ours.
+    call, _ = current
+    ctx = arguments.pop(_CONTEXT)
+    return call.target.send(ctx, call, arguments)
 
 
 class ApiTool(Tool):
@@ -56,22 +63,27 @@ class ApiTool(Tool):
 
     handler: ApiHandler
     is_atomic = False  # The API has its own transactions.
+    calls_the_site = True
 
     def _read_function(self) -> None:
+        operation = self.handler.operation
         self.is_restricted = True  # So that `is_offered` is asked.
-        self.has_own_permissions = self.handler.operation.has_own_permissions
-        self.http_method = self.handler.operation.method
-        self.http_path = "".join(self.handler.operation.paths[:1])
-        self._signature: Signature | str | None = None
+        self.has_own_permissions = operation.has_own_permissions
+        self.http_method = operation.method
+        if operation.paths:
+            self.http_path = operation.paths[0]
+        # Once the operation has been read, one of these two is set.
+        self._signature: Signature | None = None
+        self._why_broken: str | None = None
 
     def why_broken(self) -> str | None:
-        if self._signature is None:
+        if self._signature is None and self._why_broken is None:
             try:
                 self._signature = self._read_operation()
             except ConfigurationError as error:
-                self._signature = f"{self.handler.operation} cannot be a tool: {error}"
-                logger.warning("skipped: %s", self._signature)
-        return self._signature if isinstance(self._signature, str) else None
+                self._why_broken = f"{self.handler.operation} cannot be a tool: {error}"
+                logger.warning("skipped: %s", self._why_broken)
+        return self._why_broken
 
     def _read_operation(self) -> Signature:
         operation = self.handler.operation
@@ -81,21 +93,21 @@ class ApiTool(Tool):
         except ConfigurationError:
             raise
         except Exception as error:
-            if "OperationalError" in (each.__name__ for each in type(error).__mro__):
-                raise  # The database is down, which is no reason to give the tool up for good.
+            if _is_an_outage(error):
+                raise  # That is no reason to give the tool up for good.
             incident = log_failure(f"reading {operation}", error, self.settings.log_tracebacks)
-            raise ConfigurationError(
-                f"reading it raised {error!r} (incident {incident})."
-            ) from error
-        for name in re.findall(r"(?<!\{)\{(\w*)(?!\{)", str(self.options.get("confirm"))):
+            reason = f"reading it raised {error!r} (incident {incident})."
+            raise ConfigurationError(reason) from error
+        for name in _PLACEHOLDER.findall(str(self.options.get("confirm"))):
             if name not in signature.by_name:
                 raise ConfigurationError(f"its confirm names {name!r}, which is no argument.")
         return signature
 
     @property
     def signature(self) -> Signature:
-        if self.why_broken() is not None or not isinstance(self._signature, Signature):
-            raise ConfigurationError(self._signature)
+        reason = self.why_broken()
+        if self._signature is None:
+            raise ConfigurationError(reason)
         return self._signature
 
     @cached_property
@@ -105,7 +117,8 @@ class ApiTool(Tool):
         def load(given: JSONObject) -> JSONObject:
             return dict(compiled.validator.with_whole_numbers(given))
 
-        shape, settings = Shape(self.signature.enforced, load), self.settings
+        shape = Shape(self.signature.enforced, load)
+        settings = self.settings
         compiled = Arguments(shape, settings.repairs_quoted_arguments, settings.ignored_arguments)
         return compiled
 
@@ -123,60 +136,56 @@ class ApiTool(Tool):
 
     def describe_in_full(self) -> JSONObject | None:
         self.handler.door()  # Without one no tool works, which deserves more than a warning.
-        if (reason := self.why_broken()) is None or self.handler.is_named:
+        reason = self.why_broken()
+        if reason is None or self.handler.is_named:  # For a named one, this raises the reason.
             return super().describe_in_full()
         warnings.warn(reason, stacklevel=4)
         return None
 
     def check_arguments(self, call: Call) -> None:
         if self.settings.repairs_quoted_arguments:
-            call.arguments = {k: self._as_in_a_url(k, v) for k, v in call.arguments.items()}
-        if self.options.get("task"):
-            origins.remember(call, self.handler.door())
+            given = call.arguments.items()
+            call.arguments = {name: self._as_in_a_url(name, value) for name, value in given}
 
     def _as_in_a_url(self, name: str, value: Any) -> Any:
         """A URL holds only text, so `true` and `1` mean there just what `"true"` and `"1"` do."""
-        argument = self.signature.by_name.get(name) if type(value) in (int, bool) else None
+        if type(value) not in (int, bool):
+            return value
+        argument = self.signature.by_name.get(name)
         if argument is None or argument.place not in ("path", "query") or argument.style == "json":
             return value
-        return text_of(value) if argument.schema.get("type") == "string" else value
+        if argument.schema.get("type") == "string":
+            return text_of(value)
+        return value
 
-    def send(self, ctx: Context, call: Call, arguments: JSONObject) -> Reply:
-        operation, door, signature = self.handler.operation, self.handler.door(), self.signature
-        request = request_for(operation, signature, arguments)
-        environ = door.prepare(request, origins.of(call, door), call.identity, self.options)
+    def send(self, ctx: Context, call: Call, arguments: JSONObject) -> RestCall:
+        operation = self.handler.operation
+        request = request_for(operation, self.signature, arguments)
+        trusts_caller = bool(self.options.get("trust_caller"))
+        sender = Sender(call, self.handler.door(), self.settings, operation, trusts_caller)
+        prepared = sender.prepare(request)  # The user is not asked about what cannot be sent.
         if self.options.get("confirm") and not ctx.confirm(self._question(ctx, arguments)):
             raise ToolError("The user declined. Nothing was done.")
-        incidents: list[str] = []
+        response = sender.send(prepared)
+        return RestCall(self.key, operation, self.signature, arguments, request, response)
 
-        def report(error: BaseException) -> None:
-            """The site reports its own crash. We only log it under an id that the client learns."""
-            in_full = self.settings.log_tracebacks
-            incidents.append(log_failure(f"the API's {operation}", error, in_full, lambda _: None))
-
-        try:
-            response = door.send(environ | {REPORT: report}, self.settings)
-        except Exception as error:
-            if not incidents:
-                report(error)
-            raise crashed(incidents[0], operation.method) from None
-        if incidents and response.status == 500:
-            raise crashed(incidents[0], operation.method)
-        return Reply(self.key, operation, signature, arguments, request, response)
-
-    def render(self, reply: Reply, call: Call) -> Result:
-        return reply.result(call.revision)
+    def render(self, answered: RestCall, call: Call) -> Result:
+        return answered.result(call.revision)
 
     def _question(self, ctx: Context, arguments: JSONObject) -> str:
-        shown = {
-            k: v
-            for k, v in arguments.items()
-            if k in self.signature.by_name or self.signature.inputs.is_open
-        }
+        shown = arguments
+        if not self.signature.inputs.is_open:
+            shown = {k: v for k, v in arguments.items() if k in self.signature.by_name}
         question = self.options["confirm"]
         if question is not True:
             return str(question).format_map(defaultdict(str, shown))
-        # The approval page lists the arguments itself. A client shows only the message.
+        heading = f"Allow “{self.title}”?"
+        if not shown or not ctx.can_ask():  # The approval page lists the arguments itself.
+            return heading
         lines = [f"{name}: {clip(encode(value).decode(), 500)}" for name, value in shown.items()]
-        details = "\n".join(lines) if ctx.can_ask() else ""
-        return f"Allow “{self.described['title']}”?\n\n{details}".strip()
+        return "\n".join([heading, "", *lines])
+
+
+def _is_an_outage(error: Exception) -> bool:
+    """PEP 249 gives this name to a database that is down. Each driver and ORM has its own class."""
+    return any(base.__name__ == "OperationalError" for base in type(error).__mro__)

@@ -5,5 +5,6 @@ before `signatures`, because the schema of a return type depends on what the enc
 """
 
 from .blocks import is_content_class, render_block, unpacked
+from .converters import is_made_from_text, may_be_a_collection, table_converter
 from .durations import parse_duration
-from .encoder import Encoder, is_made_from_text, may_be_a_collection, table_converter
+from .encoder import Encoder

@@ -8,30 +8,23 @@ An object that nothing here knows is an error, never its `str()`, and NaN is an 
 """
 
 import contextlib
-import dataclasses
 import enum
 import json
 import math
 import operator
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, MappingView, Sequence, Set
-from datetime import UTC, date, datetime, time, timedelta
-from decimal import Decimal
+from collections.abc import Callable, Iterable
+from datetime import UTC, datetime
 from functools import lru_cache
 from itertools import repeat
 from typing import Any
-from uuid import UUID
 
-from ..foreign import inherits, is_model, is_pydantic_type, package_of
 from ..jsonschema import MIN_ROWS, NoneType, columns, has_only, types_in
-from ..protocol import ConfigurationError, ContentBlock, Unsendable, encode
-from .durations import format_duration
+from ..protocol import ConfigurationError, Unsendable, encode
+from .converters import Converter, Fields, converter_for, decimal_text, refuse
 from .shortcuts import expected_brackets, flat_object
 
-Converter = Callable[[Any], Any]
-
 _ONLY_DIGITS = re.compile(r"[0-9.-]*")
-_BINARY = (bytes, bytearray, memoryview)
 _ALWAYS_PLAIN = frozenset({str, int, bool, NoneType})
 _SCALARS = _ALWAYS_PLAIN | {float}
 _JSON_TYPES = _SCALARS | {list, dict}
@@ -69,7 +62,7 @@ class Encoder:
         return None
 
     def knows(self, kind: type) -> bool:
-        return self._converter(kind) is not _refuse
+        return self._converter(kind) is not refuse
 
     def is_opaque(self, kind: type) -> bool:
         """Whether values of this type are left for somebody else to make sense of."""
@@ -131,7 +124,7 @@ class Encoder:
         return _as_rows(list(table), converted)
 
     def _of_one_class(self, items: list[Any], convert: Converter) -> list[Any]:
-        if isinstance(convert, _Fields) and convert.names:
+        if isinstance(convert, Fields) and convert.names:
             table = (list(map(operator.attrgetter(name), items)) for name in convert.names)
             return _as_rows(convert.names, map(self._long_list, table))
         if convert is datetime.isoformat:
@@ -139,7 +132,7 @@ class Encoder:
             if self._fast_dumps and is_exact:  # An encoder may round another zone's offset.
                 return _as_moments(self._fast_dumps(items))
             return list(map(convert, items))
-        if convert is _decimal:
+        if convert is decimal_text:
             texts = list(map(str, items))
             if _ONLY_DIGITS.fullmatch("".join(texts)):  # No exponent, NaN or infinity.
                 return texts
@@ -186,30 +179,7 @@ class Encoder:
     def _find_converter(self, kind: type) -> Converter:
         if (registered := self.registered_for(kind)) is not None:
             return registered
-        if issubclass(kind, ContentBlock):
-            return _refuse
-        if is_model(kind):
-            return _as_pydantic_writes_it()
-        if (convert := table_converter(kind)) is not None:
-            return convert
-        if dataclasses.is_dataclass(kind):
-            return _Fields([field.name for field in dataclasses.fields(kind)])
-        if kind in (date, datetime):
-            return kind.isoformat
-        if hasattr(kind, "_asdict"):
-            return lambda row: _by_name(getattr(row, "_fields", None), row) or row._asdict()
-        if inherits(kind, ("sqlite3",), "Row"):
-            return lambda row: _by_name(row.keys(), row)
-        for base, convert in _CONVERTERS:
-            if issubclass(kind, base):
-                return convert
-        if is_made_from_text(kind):
-            return str
-        if is_pydantic_type(kind):
-            return _as_pydantic_writes_it()
-        if inherits(kind, ("django", "werkzeug"), "LazyObject", "Promise", "LocalProxy"):
-            return _behind_proxy
-        return list if _is_known_collection(kind) else _refuse
+        return converter_for(kind)
 
 
 def _spells_moments(dumps: Callable[[Any], bytes]) -> bool:
@@ -227,37 +197,6 @@ def _spells_moments(dumps: Callable[[Any], bytes]) -> bool:
 
 def _as_moments(encoded: bytes) -> list[Any]:
     return list(json.loads(encoded.replace(b'Z"', b'+00:00"')))
-
-
-def _as_pydantic_writes_it() -> Converter:
-    from .models import dump_value
-
-    return dump_value
-
-
-def table_converter(kind: type) -> Converter | None:
-    """For a class of pandas or numpy."""
-    if not any(package_of(base) in ("pandas", "numpy") for base in kind.__mro__):
-        return None
-    from .dataframes import converter_for
-
-    return converter_for(kind)
-
-
-def is_made_from_text(kind: type) -> bool:
-    """Paths and IP addresses. They are known by name, since their modules are slow to import."""
-    is_path = inherits(kind, ("pathlib",), "PurePath")
-    return is_path or inherits(kind, ("ipaddress",), "_BaseAddress", "_BaseNetwork")
-
-
-class _Fields:
-    """The converter of a dataclass."""
-
-    def __init__(self, names: list[str]) -> None:
-        self.names = names
-
-    def __call__(self, record: Any) -> dict[str, Any]:
-        return {name: getattr(record, name) for name in self.names}
 
 
 def _is_plain_table(rows: list[dict[Any, Any]]) -> bool:
@@ -283,72 +222,3 @@ def _as_rows(names: list[str], table: Iterable[list[Any]]) -> list[dict[str, Any
         for row, value in zip(rows, column, strict=True):
             row[name] = value
     return rows
-
-
-def _is_known_collection(kind: type) -> bool:
-    """Being iterable is not enough: a table may yield its column names, and a form its fields."""
-    is_query = inherits(kind, ("django", "sqlalchemy"), "QuerySet", "RawQuerySet", "Query")
-    is_standard = issubclass(kind, (Sequence, Set, Iterator, MappingView))
-    return is_query or (is_standard and not issubclass(kind, _BINARY))
-
-
-def may_be_a_collection(kind: type) -> bool:
-    """Whether to believe a return annotation that takes this type for its items."""
-    signs_of_more = ("keys", "columns", "fields", "__fields__", "status_code")
-    is_other = issubclass(kind, _BINARY) or any(hasattr(kind, name) for name in signs_of_more)
-    return _is_known_collection(kind) or (issubclass(kind, Iterable) and not is_other)
-
-
-def _refuse(value: Any) -> Any:
-    name = type(value).__qualname__
-    if isinstance(value, ContentBlock):
-        raise Unsendable(f"A {name} block cannot stand inside data. Return it in a list of blocks.")
-    remedy = "Pass it to list()" if may_be_a_collection(type(value)) else "Return something else"
-    raise Unsendable(
-        f"A {name} cannot be sent as JSON. {remedy}, or teach the server with @server.encoder(...)."
-    )
-
-
-def _by_name(names: Sequence[str] | None, row: Any) -> dict[str, Any]:
-    if names and len(set(names)) < len(names):
-        raise Unsendable("A row has two columns of one name. Rename one with AS.")
-    return dict(zip(names, row, strict=True)) if names else {}
-
-
-def _behind_proxy(value: Any) -> Any:
-    # A lazy proxy has one type whatever it holds, so only the value can tell.
-    if isinstance(value, str):
-        return str(value)
-    if isinstance(value, Mapping):
-        return dict(value)
-    is_lazy_list = inherits(type(value), ("django",), "Promise") and hasattr(value, "index")
-    return list(value) if is_lazy_list or _is_known_collection(value.__class__) else _refuse(value)
-
-
-def _decimal(value: Decimal) -> str:
-    if not value.is_finite():
-        raise Unsendable("A Decimal that is not finite cannot be sent as JSON.")
-    return format(value, "f") if abs(value.adjusted()) < 400 else str(value)
-
-
-def _ordered(items: Set[Any]) -> list[Any]:
-    try:
-        return sorted(items)
-    except TypeError:
-        return list(items)
-
-
-_CONVERTERS: list[tuple[type, Converter]] = [
-    (enum.Enum, lambda member: member.value),
-    (str, str.__str__),
-    (int, int.__int__),
-    (float, float.__float__),
-    (date, lambda value: value.isoformat()),
-    (time, time.isoformat),
-    (timedelta, format_duration),
-    (UUID, str),
-    (Decimal, _decimal),
-    (Mapping, dict),
-    (set, _ordered),
-    (frozenset, _ordered),
-]

@@ -15,7 +15,8 @@ from typing import Any, Protocol
 from ..foreign import inherits
 from ..jsonschema import REFERENCE, Validator
 from ..protocol import JSONObject
-from .encoder import Encoder, may_be_a_collection
+from .converters import may_be_a_collection
+from .encoder import Encoder
 
 Narrow = Callable[[Any], Any]
 

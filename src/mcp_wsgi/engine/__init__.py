@@ -1,6 +1,6 @@
 """What is written once for all methods: the method table, and a call from look-up to audit.
 
-The engine knows no particular method and no transport. Features add entries to its table, and
+The engine imports no feature and no transport. Features add entries to its table, and
 transports hand it a message and a `Channel`. Start reading at `dispatcher.py`.
 """
 
@@ -21,5 +21,5 @@ from .failures import (
 )
 from .integration import Integration, Integrations, Translator
 from .settings import DEFAULT_QUESTION_TTL, Around, AuditRecord, Hooks, Settings
-from .targets import Lookup, Method, Target
+from .targets import Lookup, Method, Target, is_non_atomic, non_atomic
 from .threads import DaemonPool

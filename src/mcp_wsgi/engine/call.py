@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from typing import Any, Literal, Protocol
 
 from ..access import Identity
-from ..protocol import CAPABILITIES_KEY, CLIENT_KEY, JSONObject, Revision
+from ..protocol import CAPABILITIES_KEY, CLIENT_KEY, JSONObject, Pause, Revision
 from .channel import Channel
 
 Outcome = Literal[
@@ -64,6 +64,8 @@ class Call:
     # Whether anything has looked for a cancellation, so that a last look is worth its cost.
     is_interruptible = False
     incident: str | None = None
+    # The question that the call has ended in, where a task or a session keeps it.
+    pause: Pause | None = None
     # What the handler has added to its result's `_meta`.
     result_meta: JSONObject | None = None
     lifespan: Any = None

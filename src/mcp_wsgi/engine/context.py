@@ -21,6 +21,7 @@ from ..protocol import (
     ConfigurationError,
     Fault,
     JSONObject,
+    Pause,
     ProtocolError,
     Result,
     without_none,
@@ -46,8 +47,15 @@ def unknown_log_level() -> ProtocolError:
 class Paused(Exception):
     """The handler needs the user's answer. `result` holds the question, for the client."""
 
-    def __init__(self, result: Result) -> None:
+    def __init__(self, result: Result, pause: Pause | None) -> None:
         self.result = result
+        self.pause = pause
+
+    def as_result_of(self, call: Call) -> Result:
+        """End the call with this question."""
+        call.outcome = "asked"
+        call.pause = self.pause
+        return self.result
 
 
 class Detached(Exception):
@@ -262,10 +270,10 @@ class Context(Generic[R]):
         """Whether the client can answer this kind of question."""
         return self._questions().can_ask(kind)
 
-    def confirm(self, message: str, *, once: bool = False, in_browser: bool = False) -> bool:
+    def confirm(self, message: str, *, in_browser: bool = False) -> bool:
         """Ask the user to approve exactly this message, and return whether they did.
 
-        An approval counts once, with or without `once`: to repeat the call, it is asked for again.
+        An approval counts once: to repeat the call, it is asked for again.
         With `in_browser`, the user must approve on your site's own page, even if the client could
         ask. That needs `Server(approval_url=...)`.
         """

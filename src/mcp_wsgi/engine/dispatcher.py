@@ -149,7 +149,10 @@ class Engine:
                 self.integration.act_as(call.identity, channel.request)
             result = method(call) if callable(method) else self._look_up(call, method)
             body = self.writer.write(request_id, result, revision.labels_results)
-            return Reply(body, name, revision.version, result, call.outcome)
+            reply = Reply(body, name, revision.version, result, call.outcome)
+            if call.outcome == "asked":
+                reply.pause = call.pause
+            return reply
         except ProtocolError as error:
             reply = Reply.failure(error, request_id)
         except Exception as error:
@@ -195,7 +198,12 @@ class Engine:
                 return self.run(call, target)
             hidden = hidden or target
         # Only auditors learn whether it was hidden or missing.
-        call.outcome = "crashed" if call.incident else "denied" if hidden else "unknown"
+        if call.incident:
+            call.outcome = "crashed"
+        elif hidden:
+            call.outcome = "denied"
+        else:
+            call.outcome = "unknown"
         _audit(call, hidden.settings if hidden else self.settings, call.outcome, 0.0)
         if call.incident is not None:  # Its `when` failed, so we cannot say that it is not there.
             raise ProtocolError(INTERNAL_ERROR, str(Crash(call.incident)))

@@ -41,6 +41,14 @@ def shared_loop() -> asyncio.AbstractEventLoop:
     return _loops[process].result()
 
 
+def running_loop() -> asyncio.AbstractEventLoop | None:
+    """The loop that this thread is running, if it is running one."""
+    try:
+        return asyncio.get_running_loop()
+    except RuntimeError:
+        return None
+
+
 def _serve(started: "Future[asyncio.AbstractEventLoop]") -> None:
     loop = asyncio.new_event_loop()
     loop.set_default_executor(_HelperThreads())
@@ -99,7 +107,7 @@ class _Mailbox:
 def run(coroutine: Coroutine[Any, Any, Any]) -> Any:
     """Run a coroutine on the shared loop, with this thread's context variables, and wait for it."""
     loop = shared_loop()
-    if asyncio._get_running_loop() is loop:
+    if running_loop() is loop:
         coroutine.close()
         raise RuntimeError("An async handler cannot wait for another. Use asyncio.to_thread.")
     jobs = _Mailbox()

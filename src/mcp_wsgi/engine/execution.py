@@ -92,8 +92,7 @@ def _with_context(
         failure = error
         if not isinstance(error, Paused):
             raise
-        call.outcome = "asked"
-        return error.result
+        return error.as_result_of(call)
     finally:
         _finish_questions(call, failure)
 

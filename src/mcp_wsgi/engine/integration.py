@@ -228,7 +228,9 @@ class Integrations(Integration):
 
     @contextmanager
     def resume(self, identity: Identity | None, carried: Any) -> Iterator[None]:
-        for name in carried.keys() - self._by_name.keys():  # It might run in the wrong tenant.
+        missing = carried.keys() - self._by_name.keys()
+        if missing:  # It might run in the wrong tenant.
+            name = min(missing)
             raise ConfigurationError(f"The task needs the integration {name} in this worker too.")
         with ExitStack() as stack:
             for name, each in self._by_name.items():

@@ -14,7 +14,7 @@ from ..access import Identity, Limiter, RateLimit, ScopeHierarchy, Signer
 from ..encoding import Encoder
 from ..protocol import JSONObject, Result
 from ..stores.counters import CounterStore
-from ..stores.records import TaskStore
+from ..stores.resolver import Stores
 from .call import Call, Outcome, Questions
 from .context import Context
 from .integration import Integrations, Translator
@@ -71,8 +71,7 @@ class Settings(NamedTuple):
     signer: Signer | None
     question_ttl: float
     counters: CounterStore | None
-    # Returns the shared store, which is opened only when something needs it.
-    store: Callable[[], TaskStore]
+    stores: Stores
     approval_url: str | None
     log_tracebacks: bool
     encoder: Encoder
@@ -101,7 +100,7 @@ class Settings(NamedTuple):
         )
 
     def limiter(self, rule: RateLimit, *subject: str) -> Limiter:
-        return Limiter(rule, [self.name, *subject], self.counters, self.store)
+        return Limiter(rule, [self.name, *subject], self.counters, self.stores)
 
     def is_private(self, call: Call, depends_on_caller: bool) -> bool:
         """Whether a result must stay out of caches that callers share."""

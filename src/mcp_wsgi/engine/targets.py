@@ -7,7 +7,7 @@ so that no feature can forget one. A feature changes what a target does by overr
 """
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from ..access import CountersUnavailable, Identity, missing_scopes, scope_set
 from ..jsonschema import counted
@@ -25,6 +25,21 @@ from .call import Call, RunAgain
 from .execution import execute
 from .failures import Crash, Limited, insufficient_scope, report_crash
 from .settings import Settings
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_NON_ATOMIC = "_mcp_wsgi_non_atomic"
+
+
+def non_atomic(function: F) -> F:
+    """Run this handler outside a transaction, so that what it wrote stays even if it fails."""
+    setattr(function, _NON_ATOMIC, True)
+    return function
+
+
+def is_non_atomic(function: Callable[..., Any]) -> bool:
+    inner = getattr(function, "func", None)  # Where a `partial` keeps its function.
+    return hasattr(function, _NON_ATOMIC) or hasattr(inner, _NON_ATOMIC)
 
 
 class Target:
@@ -49,6 +64,11 @@ class Target:
         self.is_restricted = bool(self.scopes or self.when or self.depends_on_client)
         rule = options.get("rate_limit")
         self.limiter = settings.limiter(rule, key) if rule else None
+
+    @property
+    def title(self) -> str | None:
+        """What people call it, if it has such a name."""
+        return None
 
     def is_offered(self, call: Call) -> bool:
         """Whether this exists for the caller and the client of a call."""

@@ -24,7 +24,8 @@ class Quota:
         self._ledgers = Documents(store, "quota", _until_the_last_expires)
         self._key = digest(["quota", subject, caller])[:40]
 
-    def keys(self) -> list[str]:
+    def rows(self) -> list[str]:
+        """The keys of the rows that have a place."""
         return list(self._ledgers.read(self._key))
 
     def take(self, key: str, ttl: float) -> bool:

@@ -53,9 +53,11 @@ class HTTPChannel(Channel):
             compare(header, self.environ.get(environ_key(header)), value, required)
 
     def has_other_workers(self) -> bool:
-        # Django's test client claims to have some. Its counts must not outlast the tests.
-        environ = self.environ
-        return bool(environ.get("wsgi.multiprocess")) and environ.get("SERVER_NAME") != "testserver"
+        # Django's test client claims to have some. Believed, it would have a site's tests count in
+        # the default file, where one run's calls would use up the next run's limit.
+        if self.environ.get("SERVER_NAME") == "testserver":
+            return False
+        return bool(self.environ.get("wsgi.multiprocess"))
 
     def address(self) -> str:
         """One customer holds a whole IPv6 /64, so that counts as one address."""

@@ -160,7 +160,10 @@ def _is_from_this_machine(environ: Environ) -> bool:
     is_served = "SERVER_SOFTWARE" in environ or "uwsgi.version" in environ
     if not is_served and "wsgi.input" in environ:
         return address in (None, "127.0.0.1") or bool(_LOOPBACK.fullmatch(str(address)))
-    is_direct = environ.get("SERVER_PROTOCOL") != "HTTP/1.0"
+    if environ.get("SERVER_PROTOCOL") == "HTTP/1.0" or not _LOOPBACK.fullmatch(address or ""):
+        return False
     host = environ.get("HTTP_HOST", "").lower()
-    is_local = host == "testserver" or _LOCAL_HOST.fullmatch(host)
-    return bool(is_direct and is_local and _LOOPBACK.fullmatch(address or ""))
+    # Under ASGI no server leaves its name, so only this host tells Django's `AsyncClient` apart.
+    if host == "testserver" and not is_served:
+        return True
+    return _LOCAL_HOST.fullmatch(host) is not None

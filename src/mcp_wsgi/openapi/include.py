@@ -9,7 +9,7 @@ from ..bridge.operation import Operation
 from ..bridge.registration import Included, include
 from ..bridge.selection import Api, Selection
 from ..engine import Engine
-from ..foreign import inherits
+from ..frameworks import door_to, install_for
 from ..protocol import ConfigurationError
 from ..server import Server
 from .document import Document
@@ -51,25 +51,26 @@ def include_openapi(
         )
     if app is not None and not callable(app):
         raise ConfigurationError(f"app must be a WSGI application, not {app!r}.")
-    for name in options.keys() & {"query", "trust_caller"}:
-        raise ConfigurationError(f"{name}= is an option of include_api and include_viewset only.")
+    for name in "query", "trust_caller":
+        if name in options:
+            message = f"{name}= is an option of include_api and include_viewset only."
+            raise ConfigurationError(message)
+    install_for(server, app)
     known = server.engine.feature(_described)
     described = next((each for each in known if each.is_for(document, app)), None)
     if described is None:
-        known.append(described := _Described(server.engine, document, app))
-    api = described.api
-    selection, is_late = Selection(api, patterns, exclude), callable(document)
+        described = _Described(server.engine, document, app)
+        known.append(described)
+    selection = Selection(described.api, patterns, exclude)
+    is_late = callable(document)
     if not is_late:
         selection.check()
-        for operation in (each for each, is_named in selection.chosen().items() if is_named):
-            _check_readable(operation, options)
-    include(
-        server,
-        Included(selection.named, lambda: described.door, selection.check, is_late),
-        prefix,
-        options,
-    )
-    api.selections.append(selection)
+        for chosen in selection.chosen():
+            if chosen.is_named:
+                _check_readable(chosen.operation, options)
+    included = Included(selection.chosen, lambda: described.door, selection.check, is_late)
+    include(server, included, prefix, options)
+    described.api.selections.append(selection)
 
 
 def _check_readable(operation: Operation, options: Mapping[str, Any]) -> None:
@@ -109,12 +110,7 @@ class _Described:
                 "include_openapi needs app=, the WSGI application that answers, unless the "
                 "server has Django's install(server) or Flask's mcp_blueprint."
             )
-        if inherits(type(app), ("django",), "WSGIHandler"):
-            from ..contrib.django.door.thread_state import DjangoDoor
-
-            return DjangoDoor(app)
-        if inherits(type(app), ("flask",), "Flask"):
-            from ..contrib.flask.door import FlaskDoor
-
-            return FlaskDoor(app)
-        return app if isinstance(app, Door) else Door(app)
+        if isinstance(app, Door):
+            return app
+        door: Door | None = door_to(app)
+        return door or Door(app)

@@ -5,9 +5,8 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 from urllib.parse import parse_qsl
 
-from ..bridge.operation import FORM, JSON, MULTIPART, PARAMETER, Argument, Inputs, Place
-from ..bridge.origins import CREDENTIAL, is_reserved
-from ..bridge.requests.building import is_json
+from ..bridge.operation import FORM, JSON, MULTIPART, PARAMETER, Argument, Inputs, Place, is_json
+from ..forwarding import is_reserved, may_be_a_credential
 from ..protocol import ConfigurationError, JSONObject
 from .document import Document
 from .schemas import BYTES, fields_of, is_file, plain_schema
@@ -64,7 +63,7 @@ def _other_parameters(
             yield _argument(document, "query", given)
         elif place == "header" and is_needed and not is_reserved(name):
             yield _argument(document, "header", given)
-        elif place == "cookie" and is_needed and not CREDENTIAL.search(name):
+        elif place == "cookie" and is_needed and not may_be_a_credential(name):
             raise ConfigurationError(f"it needs the cookie {name!r}, and a tool sends none.")
         elif place not in ("path", "header", "cookie", "body", "formData"):
             raise ConfigurationError(f"its parameter {name!r} is in {place!r}, which is not known.")

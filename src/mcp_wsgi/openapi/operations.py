@@ -30,6 +30,8 @@ def operations_of(document: Document, parameter_type: ParameterType) -> list[Ope
             summary = " ".join(str(given.get("summary") or item.get("summary") or "").split())
             details = _words(given.get("description") or item.get("description") or "")
             text = details if details.startswith(summary) else f"{summary}\n\n{details}".strip()
+            if given.get("deprecated"):
+                text = f"Deprecated. {text}"
             names = [str(given.get("operationId") or ""), from_path(method, key)]
             found.append(
                 Operation(
@@ -37,7 +39,7 @@ def operations_of(document: Document, parameter_type: ParameterType) -> list[Ope
                     [key],
                     [name for name in names if name],
                     partial(inputs_of, document, key, item, method, parameter_type),
-                    description="Deprecated. " * bool(given.get("deprecated")) + text,
+                    description=text,
                     title=summary.rstrip(".") if len(summary) <= _LONGEST_TITLE else "",
                     tags=tuple(map(str, given.get("tags") or ())),
                     has_own_permissions=bool(given.get("security", document.root.get("security"))),

@@ -14,13 +14,14 @@ import math
 import re
 import time
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from ..access import Identity, caller_key, digest, in_tenant
-from ..features.questions.approvals import approvals_in, is_live, user_key
-from ..protocol import ConfigurationError, JSONObject
+from ..features.questions.approval import Approval, State, approvals_in, user_key
+from ..protocol import ConfigurationError
 from ..server import Server
 from .visible_text import laid_out, shown, visible
 
@@ -40,7 +41,7 @@ POLICY_HEADER = "Content-Security-Policy"
 _POLICY = "frame-ancestors 'none'; base-uri 'none'"
 # A link that was cut out of a sentence may have brought its punctuation along.
 _KEY = re.compile(r"""([0-9a-f]{40})[\s./)\]>,;:!'"*`。\u201d\u2019\uff09]*""")
-_DECISIONS = {"approve": "approved", "decline": "declined"}
+_DECISIONS: dict[str, State] = {"approve": "approved", "decline": "declined"}
 
 
 class Shown(NamedTuple):
@@ -77,24 +78,30 @@ def signed_out(server: Server) -> Shown:
 
 def show(server: Server, link: str, visitor: Any, form: Mapping[str, Any] | None) -> Shown:
     """`visitor` is the browser's user, or an `Identity` for it. `form` is the data of a POST."""
-    signer, approvals = server.engine.settings.signer, approvals_in(server.store)
-    key = found[1] if (found := _KEY.fullmatch(link)) else ""
-    approval = approvals.read(key) if key else {}
+    signer = server.engine.settings.signer
+    approvals = approvals_in(server.store)
     context = {"state": "missing", "server": server.name, "account": visible(_name_of(visitor))}
-    if signer is None or not approval:
-        return Shown(404, context | {"reason": "unknown" if key else "damaged"})
+    found = _KEY.fullmatch(link)
+    if found is None:
+        return Shown(404, context | {"reason": "damaged"})
+    key = found[1]
+    approval = approvals.read(key)
+    if signer is None or approval is None:
+        return Shown(404, context | {"reason": "unknown"})
     if not _is_for(approval, visitor, server.integration.current_tenant()):
         return Shown(404, context | {"reason": "other_account"})
-    signed = f"{key}.{approval['nonce']}"
-    context |= _about(approval) | {"token": signer.sign("approval form", signed)}
+    signed = f"{key}.{approval.nonce}"
+    context |= _about(approval)
+    context["token"] = signer.sign("approval form", signed)
     if form is None:
         return Shown(404 if context["state"] == "missing" else 200, context)
-    decision, nonce = _DECISIONS.get(str(form.get("decision"))), approval["nonce"]
-    if not decision or not signer.verifies("approval form", signed, str(form.get("token"))):
+    decision = _DECISIONS.get(str(form.get("decision")))
+    if decision is None or not signer.verifies("approval form", signed, str(form.get("token"))):
         return Shown(403, context | {"is_stale": True})
-    ttl = server.engine.settings.question_ttl
-    counted = approvals.change(key, lambda stored: _decide(stored, nonce, decision, ttl))
-    return Shown(303, context, "" if counted else "?late")
+    decide = partial(_decide, approval.nonce, decision, server.engine.settings.question_ttl)
+    if approvals.change(key, decide):
+        return Shown(303, context)
+    return Shown(303, context, "?late")
 
 
 def _name_of(visitor: Any) -> str:
@@ -104,52 +111,53 @@ def _name_of(visitor: Any) -> str:
     return str(next(filter(None, names), None) or visitor.get_id())
 
 
-def _is_for(approval: JSONObject, visitor: Any, tenant: str | None) -> bool:
+def _is_for(approval: Approval, visitor: Any, tenant: str | None) -> bool:
     if isinstance(visitor, Identity):
         caller = in_tenant(visitor, tenant)
-        return caller is not None and digest(caller_key(caller)) == approval["owner"]
-    is_same_user = approval["user"] is not None and user_key(visitor) == approval["user"]
-    return is_same_user and tenant == approval["tenant"]
+        return caller is not None and digest(caller_key(caller)) == approval.owner
+    is_same_user = approval.user is not None and user_key(visitor) == approval.user
+    return is_same_user and tenant == approval.tenant
 
 
-def _decide(approval: JSONObject, nonce: str, decision: str, ttl: float) -> bool:
+def _decide(nonce: str, decision: State, ttl: float, approval: Approval) -> bool:
     """Whether the decision now stands. Until the call has been made, a no may replace a yes."""
-    if approval.get("nonce") != nonce:
+    if approval.nonce != nonce:
         return False
-    if is_live(approval) and approval["state"] in ("pending", "approved"):
-        if approval["state"] != decision:  # The assistant gets the whole time to come back.
-            approval.update(state=decision, expires=time.time() + ttl)
-        return True
-    return bool(_decision_of(approval) == decision)
+    if approval.can_become(decision):
+        approval.move(decision, ttl)  # The assistant gets the whole time to come back.
+    return approval.decision == decision
 
 
-def _decision_of(approval: JSONObject) -> Any:
-    return (
-        (approval.get("earlier") or {}).get("state")
-        if approval["state"] == "spent"
-        else approval["state"]
-    )
-
-
-def _about(approval: JSONObject) -> dict[str, Any]:
-    earlier, labels = approval.get("earlier") or {}, approval.get("labels") or {}
-    is_spent, state = approval["state"] == "spent", _decision_of(approval) or "approved"
-    message = visible(approval["message"])
+def _about(approval: Approval) -> dict[str, Any]:
+    message = visible(approval.message)
     heading, _, details = message.partition("\n\n")
-    arguments = [(visible(labels.get(k, k)), shown(v)) for k, v in approval["arguments"].items()]
-    has_lapsed = not is_spent and not is_live(approval) and state != "declined"
-    return {
-        "state": "missing" if has_lapsed else state,
-        "reason": has_lapsed and ("unused" if state == "approved" else "expired"),
-        "outcome": is_spent and (earlier.get("outcome") or "unknown"),
-        "earlier": not is_spent and earlier,
-        "is_repeat": not is_spent and earlier.get("state") == "approved",
-        "tool": approval["tool"],
-        "title": visible(approval.get("title") or approval["tool"]),
+    arguments = []
+    for name, value in approval.arguments.items():
+        arguments.append((visible(approval.labels.get(name, name)), shown(value)))
+    return _state_of(approval) | {
+        "tool": approval.tool,
+        "title": visible(approval.title or approval.tool),
         "message": message,
         "arguments": arguments,
         "heading": laid_out(heading),
         "details": details and laid_out(details),
         "rows": [(name, laid_out(value)) for name, value in arguments],
-        "minutes_left": math.ceil((approval["expires"] - time.time()) / 60),
+        "minutes_left": math.ceil((approval.expires - time.time()) / 60),
     }
+
+
+def _state_of(approval: Approval) -> dict[str, Any]:
+    """The part of the context that says how things stand."""
+    earlier = approval.earlier
+    context: dict[str, Any] = dict.fromkeys(("reason", "outcome", "earlier", "is_repeat"), False)
+    context["state"] = approval.decision
+    if approval.state == "spent":
+        context["outcome"] = (earlier and earlier["outcome"]) or "unknown"
+        return context
+    if earlier is not None:
+        context["earlier"] = earlier
+        context["is_repeat"] = earlier["state"] == "approved"
+    if not approval.is_live and approval.state != "declined":
+        context["state"] = "missing"
+        context["reason"] = "unused" if approval.state == "approved" else "expired"
+    return context

@@ -17,6 +17,7 @@ from .content import (
     describe_icons,
 )
 from .envelope import (
+    Pause,
     Reply,
     Result,
     ResultWriter,

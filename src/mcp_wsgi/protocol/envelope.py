@@ -11,7 +11,7 @@ threads, so nothing here changes one.
 """
 
 from collections.abc import Iterable
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from .errors import INVALID_PARAMS, Fault, ProtocolError
 from .wire import JSONObject, encode, without_none
@@ -86,6 +86,17 @@ def error_object(error: ProtocolError) -> JSONObject:
     return without_none(code=error.code, message=error.message, data=error.data)
 
 
+class Pause(NamedTuple):
+    """A call that waits for its user, where the server itself keeps the answers meanwhile."""
+
+    # What to ask the client, by the handler's key for each question.
+    questions: JSONObject
+    # What the next run of the handler needs, to get as far as this one did.
+    answers: JSONObject
+    # How many seconds the user has.
+    ttl: float
+
+
 class Reply:
     """What `Server.exchange` answers, with what a transport needs to know to deliver it."""
 
@@ -114,6 +125,8 @@ class Reply:
         self.body, self.method, self.protocol_version = body, method, version
         self.outcome, self.error, self.fault = outcome, None, None
         self.result = result  # Before it was encoded, for a task or a session to keep.
+        # If this is set, a task or a session stores the call, and `body` is not sent.
+        self.pause: Pause | None = None
 
     @classmethod
     def failure(cls, error: ProtocolError, request_id: bytes | None = None) -> Self:

@@ -65,6 +65,10 @@ class Entry(Registered):
             _meta=settings.encoder.plain(options.get("meta") or None),
         )
 
+    @property
+    def title(self) -> str | None:
+        return self.described.get("title")
+
     def why_broken(self) -> str | None:
         """For one that is finished on first use: why that failed. It is then as if missing."""
         return None

@@ -8,14 +8,17 @@ document names its `kind`. One of another kind than was asked for counts as miss
 client has made up.
 """
 
+import inspect
 import json
 import threading
 import time
 from collections.abc import Callable
-from typing import NamedTuple, Protocol, TypeVar
+from copy import deepcopy
+from typing import Generic, NamedTuple, Protocol, TypeVar, runtime_checkable
 
 from ..protocol import INTERNAL_ERROR, JSONObject, ProtocolError
 
+R = TypeVar("R")
 T = TypeVar("T")
 
 DOCUMENT_FORMAT = 1
@@ -113,9 +116,79 @@ class Documents(NamedTuple):
         return dict(stored["document"])
 
 
+class Table(Generic[R]):
+    """Documents of one kind, each read as a dataclass. A field that it lacks is left out."""
+
+    def __init__(
+        self, store: TaskStore, kind: str, record_class: type[R], ttl: Callable[[R], float]
+    ) -> None:
+        self._class = record_class
+        self._names = frozenset(inspect.signature(record_class).parameters)
+        self.documents = Documents(store, kind, lambda document: ttl(self._load(document)))
+
+    def read(self, key: str) -> R | None:
+        document = self.documents.read(key)
+        if not document:
+            return None
+        return self._load(document)
+
+    def change(self, key: str, edit: Callable[[R], T], if_lost: R | None = None) -> T | None:
+        """Edit a record in place, as `swap` says. With no record and no `if_lost`, do nothing."""
+
+        def edit_document(document: JSONObject) -> T | None:
+            if document:
+                record = self._load(document)
+            elif if_lost is not None:
+                record = deepcopy(if_lost)
+            else:
+                return None
+            outcome = edit(record)
+            document.update(vars(record))
+            return outcome
+
+        return self.documents.change(key, edit_document)
+
+    def put(self, key: str, record: R, unless: Callable[[R], bool] | None = None) -> None:
+        """Store a record, unless there is one already for which `unless` is true."""
+
+        def replace(document: JSONObject) -> None:
+            if document and unless is not None and unless(self._load(document)):
+                return
+            document.clear()
+            document.update(vars(record))
+
+        self.documents.change(key, replace)
+
+    def _load(self, document: JSONObject) -> R:
+        known = {name: value for name, value in document.items() if name in self._names}
+        return self._class(**known)
+
+
+@runtime_checkable
+class DescribesItself(Protocol):
+    """What the library's own stores can tell beyond `TaskStore`. No other store has to."""
+
+    def traits(self) -> "Traits": ...
+
+
+class Traits(NamedTuple):
+    """What is true of a store just now. The defaults describe a server that all workers reach."""
+
+    # Only the workers of this machine can see it.
+    is_local_file: bool = False
+    # It writes through the running call's own transaction, so a rollback would undo the write.
+    is_in_transaction: bool = False
+
+
+def traits_of(store: TaskStore) -> Traits:
+    if isinstance(store, DescribesItself):
+        return store.traits()
+    return Traits()
+
+
 def unshared(store: TaskStore) -> str:
     """A sentence to add when something is not found in a store that other machines cannot see."""
-    if not hasattr(store, "is_local_file"):
+    if not traits_of(store).is_local_file:
         return ""
     return (
         " Or it began on another machine: this server's store is a local file, and is not shared. "
@@ -130,6 +203,6 @@ def keep_trying(write: Callable[[], T], seconds: float) -> T:
         try:
             return write()
         except Exception:
-            if time.monotonic() > deadline:
+            if time.monotonic() >= deadline:
                 raise
         time.sleep(pause := min(2 * pause, 1))

@@ -13,6 +13,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..protocol import ConfigurationError
+from .records import Traits
 
 _BUSY_SECONDS = 5
 
@@ -49,8 +50,6 @@ class SQLiteCounters:
 class SQLiteTaskStore:
     """Tasks in a file on a local disk. Expired ones are deleted whenever a new one arrives."""
 
-    is_local_file = True
-
     def __init__(self, path: str | os.PathLike[str]) -> None:
         setup = """
             CREATE TABLE IF NOT EXISTS mcp_wsgi_tasks
@@ -77,6 +76,10 @@ class SQLiteTaskStore:
             WHERE id = ? AND record = ? AND expires > ? RETURNING id
         """
         return bool(self._execute(update, (record, now + ttl, task_id, previous, now), since))
+
+    def traits(self) -> Traits:
+        """Internal: see `traits_of`."""
+        return Traits(is_local_file=True)
 
 
 class _Database:

@@ -7,9 +7,7 @@ fails its tests.
 
 import io
 import json
-import sys
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from typing import Any
 from wsgiref.util import setup_testing_defaults
 from wsgiref.validate import validator
@@ -18,6 +16,7 @@ from ..access import Identity
 from ..auth.authenticator import environ_key
 from ..engine import Channel, Notify
 from ..features.sessions.session import ConnectedSession
+from ..frameworks import keeping_connections_open
 from ..protocol import INTERNAL_ERROR, JSONObject, ProtocolError, reread, without_none
 from ..server import Server
 
@@ -38,22 +37,25 @@ class HTTPError(ProtocolError):
 
 
 class Direct:
-    """Straight to a `Server`. As over HTTP, that needs a secret to ask an older client."""
+    """Straight to a `Server`, with the limits that a client has over HTTP.
+
+    So asking an older client needs a secret, and a client that would not come back for its result
+    is sent to the approval page.
+    """
 
     def __init__(
         self, server: Server, identity: Identity | None, version: str, notify: Notify
     ) -> None:
-        self._server, self._identity, self._version, self._notify = (
-            server,
-            identity,
-            version,
-            notify,
-        )
+        self._server = server
+        self._identity = identity
+        self._version = version
+        self._notify = notify
         has_secret = server.engine.settings.signer is not None
         self._session = None
         if has_secret or server.engine.needs_handshake:
             self._session = ConnectedSession(server.engine)
             self._session.has_streams = has_secret
+            self._session.stays_connected = False
 
     def send(self, message: JSONObject, headers: Mapping[str, str]) -> list[Any]:
         channel, (copy, size) = self._channel(), reread(message)
@@ -132,28 +134,10 @@ class OverWSGI:
             status, received = int(line[:3]), dict(listed)
             return chunks.append
 
-        with _keeping_django_connected():
+        with keeping_connections_open():
             output: Any = validator(self._app)(environ, start_response)
             try:
                 chunks.extend(output)
             finally:
                 output.close()
         return status, received, b"".join(chunks)
-
-
-@contextmanager
-def _keeping_django_connected() -> Iterator[None]:
-    """Django closes its connections around a request, and with them a test's transaction.
-
-    Its own test client turns that off in the same way.
-    """
-    database, signals = sys.modules.get("django.db"), sys.modules.get("django.core.signals")
-    paused = []
-    if database is not None and signals is not None:
-        both = signals.request_started, signals.request_finished
-        paused = [each for each in both if each.disconnect(database.close_old_connections)]
-    try:
-        yield
-    finally:
-        for each in paused:
-            each.connect(getattr(database, "close_old_connections", None))

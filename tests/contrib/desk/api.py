@@ -114,13 +114,15 @@ class QueueSerializer(serializers.ModelSerializer):
         model, fields = Queue, ["slug"]
 
 
-class QueueViewSet(viewsets.ModelViewSet):
-    """Where tickets wait."""
-
+class Queues(viewsets.ModelViewSet):
     queryset, serializer_class, lookup_field = Queue.objects.order_by("id"), QueueSerializer, "slug"
 
 
-class CursorViewSet(QueueViewSet):
+class QueueViewSet(Queues):
+    """Where tickets wait."""
+
+
+class CursorViewSet(Queues):
     pagination_class = Cursors
 
 

@@ -10,7 +10,7 @@ from django.test import modify_settings
 
 from mcp_wsgi import ConfigurationError, Context, Identity, Server, WSGIApp
 from mcp_wsgi.contrib.django import has_perms, identity_for, install
-from mcp_wsgi.features.questions.approvals import as_given
+from mcp_wsgi.features.questions.shown_arguments import as_given
 from mcp_wsgi.tasks import SQLiteTaskStore, Tasks
 from mcp_wsgi.testing import Client
 from tests.support.frameworks import in_django, set_up_django

@@ -8,9 +8,10 @@ from django.conf import settings
 from django.conf.urls.i18n import i18n_patterns
 from django.db import connections, transaction
 from django.http import HttpResponse
-from django.test import modify_settings, override_settings
+from django.test import modify_settings
 from django.urls import re_path
 from django.utils import timezone, translation
+from django.utils.log import AdminEmailHandler
 
 from mcp_wsgi import ToolError, WSGIApp
 from mcp_wsgi.contrib.django import identity_for, install
@@ -133,15 +134,15 @@ def test_a_database_that_a_call_does_not_use_cannot_fail_it(server, client, monk
     assert client.call_tool("write").text == "new"
 
 
-def test_a_failure_to_report_a_crash_is_only_logged(server, monkeypatch):
-    class MailIsDown(logging.Handler):
+def test_a_failure_to_report_a_crash_is_only_logged(server, monkeypatch, caplog):
+    class MailIsDown(AdminEmailHandler):
         def emit(self, record):
             raise ConnectionRefusedError
 
     outcomes = []
     server.tool(lambda: 1 / 0, name="crash")
     server.audit(lambda record: outcomes.append(record.outcome))
-    monkeypatch.setattr(logging.getLogger("django"), "handlers", [MailIsDown(logging.ERROR)])
-    with override_settings(ADMINS=[("root", "root@example.com")]):
-        assert "ncident" in Client(in_django(WSGIApp(server))).call_tool("crash").text
+    monkeypatch.setattr(logging.getLogger("django"), "handlers", [MailIsDown()])
+    assert "ncident" in Client(in_django(WSGIApp(server))).call_tool("crash").text
     assert outcomes == ["crashed"]
+    assert "the reporting of a crash raised ConnectionRefusedError" in caplog.text

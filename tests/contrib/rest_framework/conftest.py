@@ -45,3 +45,28 @@ def urls(settings):
         settings.ROOT_URLCONF = type("URLconf", (), {"urlpatterns": list(patterns)})
 
     return urls
+
+
+@pytest.fixture
+def tool(server, urls, db):
+    """Makes one tool of a view. Calling it gives its result, and `.fields` are its arguments."""
+
+    from django.urls import path, re_path
+
+    from mcp_wsgi.contrib.rest_framework import include_api
+    from mcp_wsgi.testing import Client
+
+    def tool(view, method="GET", route="x/", **options):
+        view = view.as_view() if isinstance(view, type) else view
+        urls((re_path if "^" in route else path)(route, view))
+        include_api(server, f"{method} /*", name="it", **options)
+
+        def call(**arguments):
+            return Client(server).call_tool("it", arguments)
+
+        [call.entry] = server.describe_tools()
+        call.schema = call.entry["inputSchema"]
+        call.fields = call.schema["properties"]
+        return call
+
+    return tool

@@ -65,7 +65,7 @@ def test_a_view_sees_the_user_and_the_token_in_a_task_too(server, route, ann, ki
 def test_a_task_whose_token_is_gone_does_not_run(server, ann):
     include_viewset(server, TicketViewSet, actions=["who"], task=True)
     app = WSGIApp(server, authenticator=oauth_toolkit.authenticator(resource=RESOURCE))
-    caller = app.authenticator(oauth_token(ann))
+    caller = app.authenticator.authenticate(oauth_token(ann), {})
     client = Client(server, caller, tasks=True)
     task = {"taskId": client.request("tools/call", {"name": "ticket_who"})["taskId"]}
     AccessToken.objects.all().delete()
@@ -135,18 +135,20 @@ def test_session_authentication_is_refused_with_the_reason(classes, reason):
 )
 def test_an_oauth_token_must_be_unexpired_and_for_this_resource(ann, wrong):
     token = oauth_token(ann, **wrong)
-    assert oauth_toolkit.authenticator(resource=RESOURCE)(token) is None
+    assert oauth_toolkit.authenticator(resource=RESOURCE).authenticate(token, {}) is None
     lenient = oauth_toolkit.authenticator(resource=RESOURCE, allow_unrestricted=True)
-    assert (lenient(token) is not None) == (wrong == {"resource": []})
+    assert (lenient.authenticate(token, {}) is not None) == (wrong == {"resource": []})
 
 
 def test_an_oauth_token_needs_a_user_unless_clients_are_allowed(ann):
-    check = oauth_toolkit.authenticator(resource=RESOURCE)
+    def check(token, **options):
+        return oauth_toolkit.authenticator(resource=RESOURCE, **options).authenticate(token, {})
+
     robot = Application.objects.create(client_id="robot", authorization_grant_type="password")
     person = check(oauth_token(ann, "a", scope="read *", application=robot))
     assert (person.user, person.scopes) == (ann, {"read"})
     assert check(oauth_token(None, "b", application=robot)) is None
-    assert oauth_toolkit.authenticator(resource=RESOURCE, allow_clients=True)("b").id == "robot"
+    assert check("b", allow_clients=True).id == "robot"
     User.objects.update(is_active=False)
     assert check("a") is None and check("unknown") is None
 

@@ -290,7 +290,7 @@ class NeedsAUser(serializers.Serializer):
         (api.QueueViewSet, {"create": {"serializer": NeedsAUser}}, "without a user"),
         (api.QueueViewSet, {"list": {"query": dict}}, "a serializer's class"),
         (api.CursorViewSet, ["list"], "no route to CursorViewSet.list.*include_api"),
-        (viewsets.ModelViewSet, ["create"], "a serializer="),
+        (type("Bare", (viewsets.ModelViewSet,), {}), ["create"], "a serializer="),
     ],
 )
 def test_a_mistake_is_told_to_the_author(server, viewset, actions, told):

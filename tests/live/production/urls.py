@@ -59,13 +59,13 @@ def pay(name: str, ctx: Context, together: int = 0) -> bool:
     arrive(name)
     wait_until(lambda: len(list(DATA.glob(f"{name}.*"))) >= together)
     ctx.check_cancelled()
-    return ctx.confirm("Pay?", once=True)
+    return ctx.confirm("Pay?")
 
 
 @server.tool
 def mail(name: str, ctx: Context, in_browser: bool = False) -> None:
     Note.objects.create(text=name)
-    if ctx.confirm("Mail?", once=True, in_browser=in_browser):
+    if ctx.confirm("Mail?", in_browser=in_browser):
         arrive(name)
     raise ToolError("Failed after the mail.")
 

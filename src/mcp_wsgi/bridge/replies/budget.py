@@ -5,157 +5,157 @@ rows, and `next` leads to the first one that was left out. Only when one row, or
 list, is too large by itself does it lose members.
 """
 
-from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
-from ...protocol import MAX_RESULT_CHARACTERS, JSONObject, clip, encode
+from ...protocol import MAX_RESULT_CHARACTERS, JSONObject, clip
 from .paging import Pages
+from .trimming import (
+    Path,
+    Trimmer,
+    how_many_fit,
+    how_many_items_fit,
+    json_text,
+    longest_list,
+    part_at,
+    replaced,
+    size_of,
+)
 
-# For the sentences that say what was left out.
+# Set aside for the sentences that say what was left out.
 _FOR_WORDS = 1200
-
-_Path = tuple[str, ...]
-
-
-def text_of(value: Any) -> str:
-    return encode(value).decode()
+# Longer arguments are not repeated in full in `next`.
+_LONGEST_ARGUMENTS = 10_000
 
 
-def of_text(text: str, notes: list[str], pages: Pages) -> tuple[str, str]:
-    """Text that is no JSON, and the note beside it. Its rows are its lines."""
-    room = MAX_RESULT_CHARACTERS - sum(len(each) + 1 for each in notes)
+class Fitted(NamedTuple):
+    """What to show, that as text, and the notes that go beside it."""
+
+    data: Any
+    text: str
+    notes: list[str]
+
+
+def fit_text(text: str, notes: list[str], pages: Pages) -> Fitted:
+    """Text that is no JSON. Its rows are its lines."""
+    room = _room_beside(notes)
     if len(text) <= room and not pages.skipped:
-        return text, " ".join(notes)
+        return Fitted(text, text, notes)
     lines = text.splitlines(keepends=True)[pages.skipped :]
-    room -= _FOR_WORDS + len(text_of(pages.arguments)[:10_000])
-    count = _how_many(map(len, lines), room) or min(1, len(lines))
+    room -= _FOR_WORDS + _room_for_arguments(pages)
+    count = max(1, how_many_fit(map(len, lines), room))
     shown = "".join(lines[:count])
+    notes = list(notes)
     if len(shown) > room:
-        notes = [*notes, f"The line has {len(shown):,} characters, and is cut after {room:,}."]
+        notes.append(f"The line has {len(shown):,} characters, and is cut after {room:,}.")
+        shown = shown[:room]
     if count < len(lines):
-        notes = [*notes, f"{len(lines) - count:,} more lines are left out."]
-        notes += [clip(pages.in_words(pages.after(count)), 10_000)] if pages.can_go_on else []
-    return shown[:room], " ".join(notes)
+        notes.append(f"{len(lines) - count:,} more lines are left out.")
+        if pages.only_reads:
+            notes.append(clip(pages.in_words(pages.after(count)), _LONGEST_ARGUMENTS))
+    return Fitted(shown, shown, notes)
 
 
-def of_json(
-    data: Any, key: str | None, notes: list[str], pages: Pages
-) -> tuple[Any, str, list[str]]:
-    """The data to show, its JSON, and the notes beside it. `key` is that of a page's rows."""
-    if type(data) is str:
-        text, note = of_text(data, notes, pages)
-        return text, text, [note] if note else []
-    notes = [*notes, pages.note.strip()] if pages.note else notes
-    path: _Path | None = (key,) if key is not None else () if type(data) is list else None
+def fit_json(data: Any, notes: list[str], pages: Pages) -> Fitted:
+    path = _path_of_rows(data, pages)
     if pages.skipped:
-        if path == ():  # The rest of a long list has the form that its start had.
-            data, path = _as_a_page(data), ("results",)
-        path = _longest_list(data) if path is None else path
-        if path is not None:
-            data = _replaced(data, path, _at(data, path)[pages.skipped :])
-    whole, its_notes = data, notes
-    if pages.following is not None and pages.is_in_the_body:
-        whole = data | {"next": pages.following, "more": pages.advice()}
-    elif pages.following is not None:
-        its_notes = [*notes, pages.in_words(pages.following)]
-    text = text_of(whole)
-    if len(text) + sum(len(each) + 1 for each in its_notes) <= MAX_RESULT_CHARACTERS:
-        return whole, text, its_notes
-    # The next page of the API must not be taken for what comes next.
-    notes = [each for each in notes if each != pages.note.strip()]
-    room = MAX_RESULT_CHARACTERS - _FOR_WORDS - sum(len(each) + 1 for each in notes)
-    shorter = _shortened(data, _longest_list(data) if path is None else path, room, pages)
-    return shorter, text_of(shorter), notes
-
-
-def _shortened(data: Any, path: _Path | None, room: int, pages: Pages) -> JSONObject:
-    is_too_long_to_repeat = len(text_of(pages.arguments)) > 10_000
-    room -= len(text_of(pages.arguments)[:10_000]) * pages.can_go_on
-    if path == ():
-        data, path = _as_a_page(data), ("results",)
-    elif data.keys() & {"next", "more"}:  # Those are the API's own, and ours must not hide them.
-        data, path = {"reply": data}, path and ("reply", *path)
-    said, cut = [], list[str]()
-    following = pages.following
+        data, path = _without_skipped_rows(data, path, pages.skipped)
+    whole = _whole(data, notes, pages)
+    if len(whole.text) <= _room_beside(whole.notes):
+        return whole
     if path is None:
-        shown = _trimmed(data, room, (), cut)
+        path = longest_list(data)
+    # The headers' note is left out: the API's next page must not be taken for what comes next.
+    shorter = _shortened(data, path, _room_beside(notes) - _FOR_WORDS, pages)
+    return Fitted(shorter, json_text(shorter), notes)
+
+
+def _path_of_rows(data: Any, pages: Pages) -> Path | None:
+    if pages.rows_key is not None:
+        return (pages.rows_key,)
+    if type(data) is list:
+        return ()
+    return None
+
+
+def _without_skipped_rows(data: Any, path: Path | None, skipped: int) -> tuple[Any, Path | None]:
+    if path == ():  # The rest of a long list has the form that its start had.
+        data, path = _as_a_page(data)
+    if path is None:
+        path = longest_list(data)
+    if path is None:
+        return data, None
+    return replaced(data, path, part_at(data, path)[skipped:]), path
+
+
+def _whole(data: Any, notes: list[str], pages: Pages) -> Fitted:
+    """The reply as it is shown if it fits, with the way to the API's next page."""
+    notes = list(notes)
+    if pages.note:
+        notes.append(pages.note)
+    if pages.following is not None and pages.is_in_the_body:
+        data = data | {"next": pages.following, "more": pages.advice()}
+    elif pages.following is not None:
+        notes.append(pages.in_words(pages.following))
+    return Fitted(data, json_text(data), notes)
+
+
+def _shortened(data: Any, path: Path | None, room: int, pages: Pages) -> JSONObject:
+    """`path` leads to the reply's rows, if it has any."""
+    if pages.only_reads:
+        room -= _room_for_arguments(pages)
+    if path == ():
+        data, path = _as_a_page(data)
+    elif "next" in data or "more" in data:  # Those are the API's own, and ours must not hide them.
+        data = {"reply": data}
+        if path is not None:
+            path = ("reply", *path)
+    trimmer = Trimmer()
+    following = pages.following
+    said = []
+    if path is None:
+        shown = trimmer.trimmed(data, room)
     else:
-        rows = _at(data, path)
-        around = _trimmed(_replaced(data, path, []), room // 2, (), cut, keep=path)
-        room -= len(text_of(around))
-        count = _how_many((len(text_of(row)) + 1 for row in rows), room)
-        kept = rows[:count] or [_trimmed(row, room, path, cut) for row in rows[:1]]
-        shown = _replaced(around, path, kept)
-        if len(kept) < len(rows):
-            said.append(
-                f"{len(rows) - len(kept):,} more rows of {clip('.'.join(path))} are left out."
-            )
-            following = pages.after(len(kept)) if pages.can_go_on else None
-    if cut:
-        said.append(f"These are too large, and are cut or left out: {clip(', '.join(cut), 400)}.")
+        shown = _with_first_rows(data, path, room, trimmer)
+        count = len(part_at(shown, path))
+        left_out = len(part_at(data, path)) - count
+        if left_out:
+            said.append(f"{left_out:,} more rows of {clip('.'.join(path))} are left out.")
+            following = pages.after(count) if pages.only_reads else None
+    if trimmer.cut:
+        names = clip(", ".join(trimmer.cut), 400)
+        said.append(f"These are too large, and are cut or left out: {names}.")
     if following is not None:
-        if is_too_long_to_repeat:
+        said.append(pages.advice())
+        if size_of(pages.arguments) > _LONGEST_ARGUMENTS:
             following = {k: v for k, v in following.items() if pages.arguments.get(k) != v}
+            said.append("Add your other arguments.")
         shown = shown | {"next": following}
-        said.append(pages.advice() + " Add your other arguments." * is_too_long_to_repeat)
-    advice = "Name fewer members in return_fields to see more at once."
-    said.append(advice if pages.can_go_on else "The request succeeded, so do not repeat it.")
+    if pages.only_reads:
+        said.append("Name fewer members in return_fields to see more at once.")
+    else:
+        said.append("The request succeeded, so do not repeat it.")
     return {**shown, "more": " ".join(said)}
 
 
-def _as_a_page(rows: list[Any]) -> JSONObject:
-    return {"count": len(rows), "results": rows}
+def _with_first_rows(data: JSONObject, path: Path, room: int, trimmer: Trimmer) -> Any:
+    """What stands around the rows gets half of the room at most. One row is always shown."""
+    rows = part_at(data, path)
+    around = trimmer.trimmed(replaced(data, path, []), room // 2, keep=path)
+    room -= size_of(around)
+    kept = rows[: how_many_items_fit(rows, room)]
+    if rows and not kept:
+        kept = [trimmer.trimmed(rows[0], room, path)]
+    return replaced(around, path, kept)
 
 
-def _how_many(sizes: Iterator[int], room: int) -> int:
-    count = 0
-    for size in sizes:
-        room -= size
-        if room < 0:
-            break
-        count += 1
-    return count
+def _as_a_page(rows: list[Any]) -> tuple[JSONObject, Path]:
+    """A bare list has no place for `next`. Returns an object around it, and its path there."""
+    return {"count": len(rows), "results": rows}, ("results",)
 
 
-def _trimmed(value: Any, room: int, path: _Path, cut: list[str], keep: _Path = ()) -> Any:
-    """At most `room` characters of a value. Small members go in first. `cut` gets the others."""
-    if len(text_of(value)) <= room:
-        return value
-    if type(value) is not dict:
-        cut.append(".".join(path))
-        if type(value) is list:
-            return value[: _how_many((len(text_of(each)) + 1 for each in value), room - 2)]
-        text = str(value)[:room]
-        while len(text_of(text)) + 1 > room:
-            text = text[: len(text) * 9 // 10]
-        return text + "…"
-    sizes = {key: len(text_of(key)) + len(text_of(inner)) + 2 for key, inner in value.items()}
-    kept, room = {}, room - 2
-    for key in sorted(value, key=lambda key: (key not in keep[:1], sizes[key])):
-        spare = room - len(text_of(key)) - 2
-        if sizes[key] > room and spare < 200 and key not in keep[:1]:
-            cut.append(".".join((*path, key)))
-            continue
-        kept[key] = _trimmed(
-            value[key], max(spare, 200), (*path, key), cut, keep[1:] * (key in keep[:1])
-        )
-        room = spare - len(text_of(kept[key]))
-    return {key: kept[key] for key in value if key in kept}
+def _room_beside(notes: list[str]) -> int:
+    return MAX_RESULT_CHARACTERS - sum(len(note) + 1 for note in notes)
 
 
-def _longest_list(data: Any) -> _Path | None:
-    """The list that makes up most of a reply, if one does."""
-    path: _Path = ()
-    half = len(text_of(data)) // 3
-    while type(data) is dict and data:
-        key = max(data, key=lambda each: len(text_of(data[each])))
-        data, path = data[key], (*path, key)
-    return path if type(data) is list and len(text_of(data)) > half else None
-
-
-def _at(data: Any, path: _Path) -> Any:
-    return _at(data[path[0]], path[1:]) if path else data
-
-
-def _replaced(data: Any, path: _Path, value: Any) -> Any:
-    return data | {path[0]: _replaced(data[path[0]], path[1:], value)} if path else value
+def _room_for_arguments(pages: Pages) -> int:
+    return min(size_of(pages.arguments), _LONGEST_ARGUMENTS)

@@ -1,175 +1,126 @@
-"""From an API's response to a tool's result.
+"""Reads a response as a REST client would: its status, its JSON, and the way to its next page."""
 
-The first block of text is the API's JSON and nothing else. What its headers add, such as a total or
-the address of a job, follows in a second. A result with such a note has no `structuredContent`,
-since some clients would then show the assistant nothing else.
-
-Once a write has succeeded, nothing here may turn it into a failure: the assistant would repeat it.
-"""
-
-import re
 from dataclasses import dataclass
-from email.message import Message
 from typing import Any
 
-from ...engine import Crash
 from ...features.refusals import for_response
 from ...logs import logger, new_incident
-from ...protocol import (
-    MAX_MESSAGE_BYTES,
-    Audio,
-    ContentBlock,
-    EmbeddedResource,
-    Image,
-    JSONObject,
-    ProtocolError,
-    Result,
-    Revision,
-    ToolError,
-    clip,
-    decode,
-    describe_block,
-    encode,
-    to_bytes,
-)
-from ..door import MAX_BYTES, Response
-from ..operation import JSON, Operation
-from ..requests.building import Request, is_json
+from ...protocol import JSONObject, ProtocolError, Result, Revision, ToolError, clip, decode
+from ..door import MAX_BYTES, SiteResponse
+from ..operation import Operation, is_json
+from ..requests.request import Request
+from ..sender import MAY_STAND, crashed
 from ..signature import Signature
-from . import budget, paging, rows
+from . import results, rows
+from .next_page import NextPage
+from .paging import Pages
 
-_MAY_STAND = "All or part of its work may have been kept. Check before you repeat it."
 _NOT_JSON: Any = object()
-_BINARY = re.compile(r"(image/(?!svg)|audio/|video/|font/|application/(pdf|g?zip|octet-stream))")
-
-
-def crashed(incident: str, method: str, more: str = "") -> Crash:
-    return Crash(incident, f"{more} {'' if method == 'GET' else _MAY_STAND}".strip())
+_LONGEST_PLAIN_REFUSAL = 1000
 
 
 @dataclass
-class Reply:
-    """A response, with the call that led to it."""
+class RestCall:
+    """One call of an API's tool, with the response that it got."""
 
     tool: str
     operation: Operation
     signature: Signature
     arguments: JSONObject
     request: Request
-    response: Response
+    response: SiteResponse
 
     def result(self, revision: Revision) -> Result:
-        status, headers, body = self.response
-        self._only_read = self.operation.method == "GET"
-        self._media_type = headers.get("content-type", "").partition(";")[0].strip().lower()
-        if not 200 <= status < 300:
+        response = self.response
+        if not 200 <= response.status < 300:
             raise self._refusal()
-        notes = ["The API has accepted the request, and may not have finished it."] * (
-            status == 202
-        )
-        if "location" in headers and headers["location"].encode() not in body:
-            notes.append(f"Location: {clip(headers['location'], 500)}")
-        if len(body) > MAX_BYTES:
-            return self._too_large(MAX_BYTES, notes)
-        if not body or status == 204:
-            return _result(" ".join([*([] if status == 202 else ["Done."]), *notes]))
-        if (data := self._data()) is not _NOT_JSON:
-            return self._of_json(data, notes, revision)
-        if (text := self._text()) is not None:
-            return _result(*budget.of_text(text, notes, self._pages()))
-        if len(body) > MAX_MESSAGE_BYTES:
-            return self._too_large(MAX_MESSAGE_BYTES, notes)
-        return _result(self._file(), " ".join(notes))
+        pages = Pages(self.tool, self.arguments, only_reads=self.operation.method == "GET")
+        notes = self._notes()
+        if len(response.body) > MAX_BYTES:
+            return results.too_large(MAX_BYTES, notes, pages)
+        if not response.body and response.status == 202:
+            return results.of_words(notes)
+        if not response.body or response.status == 204:
+            return results.of_words(["Done.", *notes])
+        data = self._data()
+        if data is _NOT_JSON:
+            return results.of_body(response, notes, pages)
+        if data is None:
+            return results.of_words(["Done.", *notes])
+        return self._of_json(data, notes, pages, revision)
 
-    def _pages(self) -> paging.Pages:
-        return paging.Pages(self.tool, self.signature, self.arguments, self.request)
+    def _notes(self) -> list[str]:
+        """What the status and the headers add to the body."""
+        notes = []
+        if self.response.status == 202:
+            notes.append("The API has accepted the request, and may not have finished it.")
+        location = self.response.headers.get("location")
+        if location is not None and location.encode() not in self.response.body:
+            notes.append(f"Location: {clip(location, 500)}")
+        return notes
 
     def _data(self) -> Any:
-        if self._media_type == JSON or is_json(self._media_type):
-            try:
-                return decode(self.response.body)
-            except ProtocolError:  # Such as a NaN. It is still text that the assistant can read.
-                pass
-        return _NOT_JSON
-
-    def _text(self) -> str | None:
-        if _BINARY.match(self._media_type):
-            return None
-        header = Message()
-        header["Content-Type"] = self.response.headers.get("content-type", "")
+        if not is_json(self.response.media_type):
+            return _NOT_JSON
         try:
-            text = self.response.body.decode(header.get_content_charset("utf-8"))
-        except (UnicodeError, LookupError):
-            return None
-        return None if "\0" in text else text
+            return decode(self.response.body)
+        except ProtocolError:  # Such as a NaN. It is still text that the assistant can read.
+            return _NOT_JSON
 
-    def _file(self) -> ContentBlock:
-        body, kind = self.response.body, self._media_type or "application/octet-stream"
-        if kind.startswith(("image/", "audio/")):
-            return (Image if kind.startswith("image/") else Audio)(body, kind)
-        return EmbeddedResource(f"file:///{self.tool}", body, kind)
-
-    def _too_large(self, limit: int, notes: list[str]) -> Result:
-        text = f"The reply has more than {limit:,} bytes, which is too much to show."
-        if self._only_read:
-            raise ToolError(f"{text} Ask for less.")
-        return _result(" ".join(["Done.", text, *notes]))
-
-    def _of_json(self, data: Any, notes: list[str], revision: Revision) -> Result:
-        if data is None:
-            return _result(" ".join(["Done.", *notes]))
-        pages, page_key = self._pages(), rows.page_key(data)
-        data = pages.read(data, page_key, self.response.headers)
-        if wanted := self.arguments.get("return_fields"):
-            data, missing = rows.with_fields(data, page_key, wanted)
+    def _of_json(self, data: Any, notes: list[str], pages: Pages, revision: Revision) -> Result:
+        pages.rows_key = rows.page_key(data)
+        data = NextPage(pages, self.signature, self.request).read(data, self.response.headers)
+        wanted = self.arguments.get("return_fields")
+        if wanted:
+            data, missing = rows.with_fields(data, pages.rows_key, wanted)
             notes += missing
-        data, text, notes = budget.of_json(data, page_key, notes, pages)
-        result = _result(data if type(data) is str else text, " ".join(notes))
         # A 201 has what was made, so its Location can be spared.
-        if type(data) is not str and (not notes or self.response.status == 201):
-            structured = revision.structured_content(to_bytes(text), type(data) is dict)
-            result |= {} if structured is None else {"structuredContent": structured}
-        return result
+        notes_matter = self.response.status != 201
+        return results.of_json(data, notes, pages, revision, notes_matter)
 
     def _refusal(self) -> ToolError:
-        status, headers, _ = self.response
+        status = self.response.status
         if status < 400:
-            place = clip(headers.get("location", "another address"), 300)
-            text = (
-                f"The API answered {status}, a redirect to {place}, which a tool does not follow."
-            )
-            return ToolError(text if self._only_read else f"{text} {_MAY_STAND}")
-        wait = clip(headers.get("retry-after", ""), 40)
-        more = wait and f"Retry after {wait}{' seconds' * wait.isdigit()}."
-        # What comes with a 500 may be a traceback.
-        told = None if status == 500 else self._told()
-        error = for_response(status, told, more)
-        if status < 500:
-            return error
+            return self._redirect()
+        if status == 500:  # What comes with that may be a traceback.
+            return self._crash(f"The API answered {status}.")
+        error = for_response(status, self._told(), self._when_to_retry())
+        if status > 500:
+            return self._crash(str(error))
+        return error
+
+    def _redirect(self) -> ToolError:
+        status = self.response.status
+        place = clip(self.response.headers.get("location", "another address"), 300)
+        text = f"The API answered {status}, a redirect to {place}, which a tool does not follow."
+        if self.operation.method != "GET":
+            text += f" {MAY_STAND}"
+        return ToolError(text)
+
+    def _when_to_retry(self) -> str:
+        wait = clip(self.response.headers.get("retry-after", ""), 40)
+        if not wait:
+            return ""
+        if wait.isdigit():
+            return f"Retry after {wait} seconds."
+        return f"Retry after {wait}."  # It is a date.
+
+    def _crash(self, text: str) -> ToolError:
         incident = new_incident()
-        logger.error(
-            "failed: the API answered %s with %d (incident %s)", self.operation, status, incident
-        )
-        return crashed(
-            incident,
-            self.operation.method,
-            f"The API answered {status}." if status == 500 else str(error),
-        )
+        line = "failed: the API answered %s with %d (incident %s)"
+        logger.error(line, self.operation, self.response.status, incident)
+        return crashed(incident, self.operation.method, text)
 
     def _told(self) -> Any:
         """A refusal's body, if it was written for clients. Its fields get our names."""
         data = self._data()
         if data is _NOT_JSON:
-            text = (self._text() or "").strip()
-            return None if text.startswith("<") or len(text) > 1000 else text or None
+            text = (results.text_in(self.response) or "").strip()
+            is_a_page = text.startswith("<") or len(text) > _LONGEST_PLAIN_REFUSAL
+            if not text or is_a_page:
+                return None
+            return text
         if type(data) is not dict:
             return data
-        names = {a.key: name for name, a in self.signature.by_name.items() if a.place == "query"}
-        names |= {a.key: name for name, a in self.signature.by_name.items() if a.place == "field"}
+        names = self.signature.names_in("query") | self.signature.names_in("field")
         return {names.get(key, key): value for key, value in data.items()}
-
-
-def _result(first: str | ContentBlock, note: str = "") -> Result:
-    """Already encoded, which `ResultWriter` writes soonest."""
-    blocks = list(map(describe_block, [first, note] if note else [first]))
-    return {"content": encode(blocks), "isError": b"false"}

@@ -5,8 +5,11 @@ from typing import Any
 
 from ...protocol import JSONObject, clip
 
-_ONLY_OF_PAGES = ("results", "data", "rows", "records", "objects", "result")
-_ROWS = ("results", "items", *_ONLY_OF_PAGES[1:], "values", "entries")
+# What APIs call the rows of a page, the likeliest first. A record may have some of these too.
+_NAMES_OF_ROWS = (
+    "results", "items", "data", "rows", "records", "objects", "result", "values", "entries",
+)  # fmt: skip
+_ALSO_IN_RECORDS = ("items", "values", "entries")
 _ABOUT_PAGES = re.compile(
     r"next|prev|count$|total|^page|pagina|cursor|offset|has_?more|^links$|^meta$|startAt|isLast|"
     r"limit|size$|per_?page|^max",
@@ -18,50 +21,85 @@ _Wanted = dict[str, "_Wanted | None"]
 
 
 def page_key(data: Any) -> str | None:
-    """The member that holds the rows, if this is a page. An order with its `items` is none."""
+    """The member that holds the rows, if this is a page. It is a guess from the members' names.
+
+    It takes `{"count": 9, "results": [...]}` and `{"books": [...], "total": 9}`. It leaves the
+    order `{"id": 7, "items": [...]}` and the album `{"title": "A", "size": 2, "songs": [...]}`.
+    """
     if type(data) is not dict or data.keys() & {"id", "pk", "uuid"}:
         return None
-    lists = [key for key, value in data.items() if type(value) is list]
-    key = next((each for each in _ROWS if each in lists), lists[0] if len(lists) == 1 else None)
-    others = [each for each in data if each != key]
-    signs = sum(bool(_ABOUT_PAGES.search(each)) for each in others)
-    if not others or (signs and key in _ONLY_OF_PAGES):
+    key = _likeliest_list(data)
+    if key is None:
+        return None
+    others = [name for name in data if name != key]
+    about_pages = [name for name in others if _ABOUT_PAGES.search(name)]
+    if not others:
         return key
+    if about_pages and key in _NAMES_OF_ROWS and key not in _ALSO_IN_RECORDS:
+        return key
+    is_mostly_about_pages = 2 * len(about_pages) >= len(others)
     is_a_record = data.keys() & {"slug", "name", "title", "number"}
-    return key if 2 * signs >= len(others) and not is_a_record else None
+    if is_mostly_about_pages and not is_a_record:
+        return key
+    return None
+
+
+def _likeliest_list(data: JSONObject) -> str | None:
+    lists = [name for name, value in data.items() if type(value) is list]
+    for name in _NAMES_OF_ROWS:
+        if name in lists:
+            return name
+    if len(lists) == 1:
+        return lists[0]
+    return None
 
 
 def with_fields(data: Any, key: str | None, names: list[str]) -> tuple[Any, list[str]]:
-    """The trimmed data, and a note if some name was found nowhere. A page keeps its own members."""
+    """The trimmed data, and a note if some name was found nowhere. A page keeps its own members.
+
+    `key` is the `page_key`. Both `name` and `results.name` mean that member of each row.
+    """
     rows = data if key is None else data[key]
-    objects = [each for each in (rows if type(rows) is list else [rows]) if type(each) is dict]
-    members = list(dict.fromkeys(name for each in objects for name in each))
+    objects = _objects_in(rows)
+    members = dict.fromkeys(name for each in objects for name in each)
     wanted: _Wanted = {}
     missing = []
     for name in names:
         steps = [name] if name in members else name.split(".")
-        if key is not None and steps[0] not in members and steps[0] in data:
-            if steps[0] != key:
-                continue
-            steps = steps[1:]  # As in `results.name`.
-            if not steps:
-                return data, []
+        is_of_the_page = key is not None and steps[0] in data and steps[0] not in members
+        if is_of_the_page and steps == [key]:  # The rows are wanted whole.
+            return data, []
+        if is_of_the_page and steps[0] != key:
+            continue
+        if is_of_the_page:
+            del steps[0]
         _add(wanted, steps)
         if objects and not _has(objects, steps):
             missing.append(name)
-    if key is not None and not wanted:  # Nothing of the rows was asked for.
+    notes = []
+    if missing:
+        lacks = clip(", ".join(missing), 200)
+        notes.append(f"The reply has no {lacks}. It has: {clip(', '.join(members), 600)}.")
+    if key is None:
+        return _kept(rows, wanted), notes
+    if not wanted:
         return data | {key: []}, [f"return_fields names nothing of {key}, so that is left empty."]
-    kept = _kept(rows, wanted)
-    note = f"The reply has no {clip(', '.join(missing), 200)}."
-    note += f" It has: {clip(', '.join(members), 600)}."
-    return kept if key is None else data | {key: kept}, [note] if missing else []
+    return data | {key: _kept(rows, wanted)}, notes
+
+
+def _objects_in(rows: Any) -> list[JSONObject]:
+    if type(rows) is not list:
+        rows = [rows]
+    return [row for row in rows if type(row) is dict]
 
 
 def _add(wanted: _Wanted, steps: list[str]) -> None:
     if len(steps) == 1:
         wanted[steps[0]] = None
-    elif (inner := wanted.setdefault(steps[0], {})) is not None:
-        _add(inner, steps[1:64])
+        return
+    inner = wanted.setdefault(steps[0], {})
+    if inner is not None:  # Otherwise all of it is wanted already.
+        _add(inner, steps[1:64])  # No reply is deeper than that.
 
 
 def _has(value: Any, steps: list[str]) -> bool:
@@ -78,5 +116,4 @@ def _kept(value: Any, wanted: _Wanted | None) -> Any:
         return value
     if type(value) is list:
         return [_kept(each, wanted) for each in value]
-    kept: JSONObject = {k: _kept(inner, wanted[k]) for k, inner in value.items() if k in wanted}
-    return kept
+    return {name: _kept(inner, wanted[name]) for name, inner in value.items() if name in wanted}

@@ -1,119 +1,128 @@
 """From a tool's arguments, which fit its schema, to the request that they stand for."""
 
-import re
 from collections import defaultdict
-from typing import Any, NamedTuple
-from urllib.parse import quote, urlencode
 
+from ...forwarding import may_be_a_credential
 from ...protocol import JSONObject, encode, to_bytes
 from ...signatures import Invalid
-from ..names import snake_case
-from ..operation import FORM, JSON, MULTIPART, PARAMETER, Argument, Inputs, Operation
+from ..operation import FORM, MULTIPART, PARAMETER, Argument, Inputs, Operation, is_json
 from ..signature import Signature
 from . import styles
-
-_CREDENTIAL = re.compile(r"(token|(^|_|api)key|secret|auth|authorization|sudo)($|_)")
-
-# Each with the name of its argument.
-Given = list[tuple[str, Argument, Any]]
-
-
-class Request(NamedTuple):
-    """The path is not percent-encoded. `in_path` has each argument's text there, in order."""
-
-    operation: Operation
-    inputs: Inputs
-    template: str
-    path: str
-    in_path: dict[str, str]
-    query: list[tuple[str, str]]
-    headers: dict[str, str]
-    media_type: str | None
-    body: bytes
+from .multipart import file_bytes, multipart_body
+from .request import BuiltPath, Request, query_string
+from .styles import Given
 
 
 def request_for(operation: Operation, signature: Signature, arguments: JSONObject) -> Request:
     inputs = signature.inputs
-    given: dict[str, Given] = defaultdict(list)
+    by_place = _by_place(signature, arguments)
+    query = list(inputs.fixed_query.items())
+    for given in by_place["query"]:
+        _refuse_credentials(given, inputs)
+        query.extend(styles.pairs(given))
+    headers = {given.argument.key: _header(given) for given in by_place["header"]}
+    path, built = _path(operation, inputs, by_place["path"])
+    media_type, body = _body(inputs, by_place["field"], by_place["body"])
+    return Request(
+        operation.method,
+        path,
+        query,
+        headers,
+        media_type,
+        body,
+        inputs.accept,
+        built,
+        inputs.destination,
+    )
+
+
+def _by_place(signature: Signature, arguments: JSONObject) -> dict[str, list[Given]]:
+    by_place: dict[str, list[Given]] = defaultdict(list)
     for name, value in arguments.items():
-        if name in signature.by_name:
-            argument = signature.by_name[name]
-            given[argument.place].append((name, argument, value))
-        elif name not in signature.enforced["properties"]:
-            style = next((a.style for a in inputs.arguments if a.place == "body"), "form")
-            given["field"].append((name, Argument("field", name, {}, style=style), value))
-    sent = {argument.key for _, argument, _ in given["field"]}
-    given["field"] += [
-        (k, a, arguments[k])
-        for k, a in signature.repeated.items()
-        if k not in sent and k in arguments
-    ]
-    query = [*inputs.fixed_query.items()]
-    query += [pair for each in given["query"] for pair in styles.pairs(*each)]
-    for name, argument, value in given["query"]:
-        _check_members(name, argument, value, inputs)
-    headers = {each[1].key: _header(*each) for each in given["header"]}
-    place = _path(inputs.paths, given["path"])
-    return Request(operation, inputs, *place, query, headers, *_body(inputs, given))
+        argument = signature.by_name.get(name)
+        if argument is not None:
+            by_place[argument.place].append(Given(name, argument, value))
+        elif name not in signature.enforced["properties"]:  # The body is open to any field.
+            undeclared = Argument("field", name, {}, style=_style_of_the_body(signature.inputs))
+            by_place["field"].append(Given(name, undeclared, value))
+    for key, argument in signature.repeated.items():
+        is_given = any(given.argument.key == key for given in by_place["field"])
+        if key in arguments and not is_given:
+            by_place["field"].append(Given(key, argument, arguments[key]))
+    return by_place
 
 
-def query_string(pairs: list[tuple[str, str]]) -> str:
-    return urlencode(pairs, quote_via=quote, errors="backslashreplace") if pairs else ""
+def _style_of_the_body(inputs: Inputs) -> str:
+    for argument in inputs.arguments:
+        if argument.place == "body":
+            return argument.style
+    return "form"
 
 
-def _check_members(name: str, argument: Argument, value: Any, inputs: Inputs) -> None:
-    """The members of an exploded object become parameters, and one might be a credential."""
-    if type(value) is dict and argument.style == "form" and argument.explode:
-        for member in value.keys() - argument.schema.get("properties", {}).keys():
-            if member.lower() in inputs.credentials or _CREDENTIAL.search(snake_case(member)):
-                raise Invalid([((name, member), "the API might take this for a credential")])
+def _refuse_credentials(given: Given, inputs: Inputs) -> None:
+    """The members of an exploded object become parameters: `{"token": "x"}` sends `?token=x`."""
+    name, argument, value = given
+    if type(value) is not dict or argument.style != "form" or not argument.explode:
+        return
+    for member in value.keys() - argument.schema.get("properties", {}).keys():
+        if member.lower() in inputs.credentials or may_be_a_credential(member):
+            raise Invalid([((name, member), "the API might take this for a credential")])
 
 
-def _header(name: str, argument: Argument, value: Any) -> str:
-    text = styles.single(name, argument, value)
+def _header(given: Given) -> str:
+    text = styles.single(given)
     if not text.isascii() or not text.isprintable():
-        raise Invalid([((name,), "a header can hold only printable ASCII")])
+        raise given.refusal("a header can hold only printable ASCII")
     return text
 
 
-def _path(spellings: list[str], given: Given) -> tuple[str, str, dict[str, str]]:
-    texts = {each[1].key: (each[0], styles.single(*each)) for each in given}
-    for spelling in spellings:
-        keys = PARAMETER.findall(spelling)
+def _path(operation: Operation, inputs: Inputs, in_path: list[Given]) -> tuple[str, BuiltPath]:
+    """With the first spelling that has just these parameters."""
+    by_key = {given.argument.key: given for given in in_path}
+    texts = {key: styles.single(given) for key, given in by_key.items()}
+    for template in inputs.paths:
+        keys = PARAMETER.findall(template)
         if set(keys) == texts.keys():
-            path = PARAMETER.sub(lambda found: texts[found[1]][1], spelling)
-            return spelling, path, dict(texts[key] for key in keys)
-    raise Invalid(((name,), "no path of the API has just these") for name, _, _ in given)
+            path = PARAMETER.sub(lambda found: texts[found[1]], template)
+            by_name = {by_key[key].name: texts[key] for key in keys}
+            return path, BuiltPath(template, by_name, operation.is_anothers)
+    raise Invalid(((given.name,), "no path of the API has just these") for given in in_path)
 
 
-def _body(inputs: Inputs, given: dict[str, Given]) -> tuple[str | None, bytes]:
-    kind, fields = inputs.media_type, given["field"]
-    if kind is None or not (fields or given["body"] or inputs.needs_body):
+def _body(inputs: Inputs, fields: list[Given], whole: list[Given]) -> tuple[str | None, bytes]:
+    """The media type and the bytes. `whole` has the argument for the whole body, if it is given."""
+    media_type = inputs.media_type
+    if media_type is None or not (fields or whole or inputs.needs_body):
         return None, b""
-    is_form = kind.startswith((FORM, MULTIPART))
-    for name, argument, value in given["body"]:
-        if argument.file_type is not None:
-            return kind, styles.file_bytes(name, value)
-        if type(value) is not dict:
-            if fields or is_form:
-                raise Invalid([((name,), "expected an object")])
-            return kind, encode(value) if is_json(kind) else to_bytes(styles.text_of(value))
-        declared = {each.key for each in inputs.arguments if each.place == "field"}
-        for key in sorted(declared & value.keys()):
-            raise Invalid([((name, key), "it has an argument of its own")])
-        fields += [
-            (name, Argument("field", k, {}, style=argument.style), v) for k, v in value.items()
-        ]
-    if kind.startswith(MULTIPART):
-        boundary, body = styles.multipart(fields)
-        return f"{MULTIPART}; boundary={boundary}", body
+    is_form = media_type.startswith((FORM, MULTIPART))
+    if whole:
+        given = whole[0]
+        if given.argument.file_type is not None:
+            return media_type, file_bytes(given, given.value)
+        if type(given.value) is dict:
+            fields = [*fields, *_as_fields(given, inputs)]
+        elif fields or is_form:
+            raise given.refusal("expected an object")
+        elif is_json(media_type):
+            return media_type, encode(given.value)
+        else:
+            return media_type, to_bytes(styles.text_of(given.value))
+    if media_type.startswith(MULTIPART):
+        return multipart_body(fields)
     if is_form:
-        return kind, query_string(
-            [pair for each in fields for pair in styles.pairs(*each)]
-        ).encode()
-    return kind, encode({argument.key: value for _, argument, value in fields})
+        pairs = [pair for given in fields for pair in styles.pairs(given)]
+        return media_type, query_string(pairs).encode()
+    return media_type, encode({given.argument.key: given.value for given in fields})
 
 
-def is_json(media_type: str) -> bool:
-    bare = media_type.partition(";")[0].strip().lower()
-    return bare == JSON or bare.endswith(("+json", "/json"))
+def _as_fields(whole: Given, inputs: Inputs) -> list[Given]:
+    """The members of an object that stands for the body, or for the rest of it."""
+    declared = {argument.key for argument in inputs.arguments if argument.place == "field"}
+    doubled = declared & whole.value.keys()
+    if doubled:
+        raise Invalid([((whole.name, min(doubled)), "it has an argument of its own")])
+    style = whole.argument.style
+    return [
+        Given(whole.name, Argument("field", key, {}, style=style), value)
+        for key, value in whole.value.items()
+    ]

@@ -10,7 +10,7 @@ from django.core.checks import CheckMessage, Error, Warning
 
 from ... import ConfigurationError, MemoryCounters, WSGIApp
 from ...registry import Registry
-from .routes import all_routes, endpoints, shadows
+from .routes import endpoints, serves_approvals_of, shadows
 
 
 def check_endpoints(**_: Any) -> list[CheckMessage]:
@@ -20,24 +20,19 @@ def check_endpoints(**_: Any) -> list[CheckMessage]:
 def _check(app: WSGIApp, path: str) -> Iterator[CheckMessage]:
     """It makes no schema and no query, because it also runs before `migrate`."""
     server = app.server
-    registered = server.engine.feature(Registry).registrations
     if app.authenticator is None and not app.public:
         hint = "Give WSGIApp(server, authenticator=...), or public=True to let anyone call."
         text = "This MCP endpoint has no authenticator, so it serves only its own machine."
         yield Warning(text, hint, path, "mcp_wsgi.W001")
-    limits = filter(
-        None, [app.rate_limit, *(each.options.get("rate_limit") for each in registered)]
-    )
-    stores = [limit.store or server.counters for limit in limits]
     may_have_workers = not settings.DEBUG or os.environ.get("WEB_CONCURRENCY", "1") != "1"
-    if may_have_workers and any(isinstance(s, MemoryCounters) for s in stores):
+    if may_have_workers and _counts_in_memory(app):
         text = "Counts are kept in memory, so each worker allows the whole of a rate limit."
         yield Warning(text, "Leave out MemoryCounters.", path, "mcp_wsgi.W002")
-    pages = [getattr(route.pattern.callback, "mcp_approvals_of", None) for route in all_routes()]
-    if server.engine.settings.approval_url is not None and server not in pages:
+    if server.engine.settings.approval_url is not None and not serves_approvals_of(server):
         hint = "Add approval_urls(server) to the URLconf."
         yield Warning("The approval page is not served here.", hint, path, "mcp_wsgi.W004")
-    yield from (Error(text, obj=path, id="mcp_wsgi.E001") for text in shadows(app))
+    for text in shadows(app):
+        yield Error(text, obj=path, id="mcp_wsgi.E001")
     for check in server.engine.feature(Registry).url_checks:
         try:
             check()
@@ -47,3 +42,11 @@ def _check(app: WSGIApp, path: str) -> Iterator[CheckMessage]:
         from ..oauth_toolkit.checks import problems
 
         yield from (Warning(text, obj=path, id="mcp_wsgi.W005") for text in problems(app, path))
+
+
+def _counts_in_memory(app: WSGIApp) -> bool:
+    limits = [app.rate_limit]
+    for registration in app.server.engine.feature(Registry).registrations:
+        limits.append(registration.options.get("rate_limit"))
+    counters = [limit.store or app.server.counters for limit in limits if limit is not None]
+    return any(isinstance(each, MemoryCounters) for each in counters)

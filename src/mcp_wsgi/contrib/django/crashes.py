@@ -15,9 +15,12 @@ from django.utils.log import AdminEmailHandler
 
 
 def report(record: logging.LogRecord, request: Any) -> None:
-    request = request if isinstance(request, HttpRequest) else None
-    # Django's test client would raise the exception again, in place of returning the tool error.
-    if record.exc_info and not hasattr(request, "_dont_enforce_csrf_checks"):
+    if not isinstance(request, HttpRequest):
+        request = None
+    # Django's test client listens to the signal too. It would raise the exception again, so a test
+    # could never see the tool error that a real client gets. Only it sets this attribute here.
+    is_from_test_client = hasattr(request, "_dont_enforce_csrf_checks")
+    if record.exc_info and not is_from_test_client:
         got_request_exception.send_robust(None, request=request)
     _mail_admins(record, request)
 
@@ -26,7 +29,8 @@ def _mail_admins(record: logging.LogRecord, request: Any) -> None:
     if any(_mailers("mcp_wsgi")):  # The site has set that up itself.
         return
     if request is not None:
-        vars(record).update(request=request, status_code=500)
+        record.request = request
+        record.status_code = 500
     for handler in _mailers("django.request"):
         if record.levelno >= handler.level:
             handler.handle(record)

@@ -19,6 +19,7 @@ NO_PERMISSION = "You do not have permission to do this."
 
 
 def _does_not_exist(error: exceptions.ObjectDoesNotExist) -> NotFound | None:
+    """The error does not hold its model. Its class is named for it, as in `Ticket.DoesNotExist`."""
     model, _, name = type(error).__qualname__.rpartition(".")
     if name == "RelatedObjectDoesNotExist":  # The tool read an empty relation, which is a bug.
         return None
@@ -28,10 +29,13 @@ def _does_not_exist(error: exceptions.ObjectDoesNotExist) -> NotFound | None:
 def _invalid(error: exceptions.ValidationError) -> str:
     if not hasattr(error, "error_dict"):
         return " ".join(error.messages)
-    return "\n".join(
-        " ".join(texts) if field == exceptions.NON_FIELD_ERRORS else f"{field}: {' '.join(texts)}"
-        for field, texts in error.message_dict.items()
-    )
+    lines = []
+    for field, texts in error.message_dict.items():
+        line = " ".join(texts)
+        if field != exceptions.NON_FIELD_ERRORS:
+            line = f"{field}: {line}"
+        lines.append(line)
+    return "\n".join(lines)
 
 
 def _still_in_use(error: Any) -> str:

@@ -12,11 +12,11 @@ from django.db import DEFAULT_DB_ALIAS, transaction
 from django.http import HttpRequest
 
 from ... import ConfigurationError, Context, Identity, Integration, Server
+from ...engine import is_non_atomic
 from ...foreign import inherits
 from ...protocol import JSONObject, without_none
-from .callers import identities as users
-from .callers import requests, tenants
-from .database import transactions
+from .callers import cookies, requests, tasks, tenants
+from .database import connections, transactions
 from .errors import ERRORS
 
 _installed: WeakSet[Server] = WeakSet()
@@ -31,11 +31,12 @@ def install(server: Server, *, databases: Iterable[str] | None = None) -> None:
     """
     if server in _installed:
         if databases is not None:
-            raise ConfigurationError("Call install(server, databases=...) once, before mcp_urls.")
+            raise ConfigurationError("Call install(server, databases=...) once, after Server(...).")
         return
-    configured = [
-        k for k, v in settings.DATABASES.items() if "dummy" not in v.get("ENGINE", "dummy")
-    ]
+    configured = []
+    for alias, database in settings.DATABASES.items():
+        if "dummy" not in database.get("ENGINE", "dummy"):  # Django's stand-in for no database.
+            configured.append(alias)
     aliases = configured if databases is None else list(databases)
     if not set(aliases) <= set(configured):
         raise ConfigurationError(f"databases must be a list of some of {configured}.")
@@ -58,8 +59,8 @@ class Django(Integration):
     def act_as(self, identity: Identity | None, request: Any) -> None:
         requests.current.set((identity, request))
         if isinstance(request, HttpRequest):
-            users.refuse_anothers_cookie(request, identity)
-            users.set_user(request, identity and identity.user)
+            cookies.refuse_anothers_cookie(request, identity)
+            cookies.set_user(request, identity.user if identity else None)
 
     def report_crash(self, record: LogRecord, request: Any) -> None:
         from .crashes import report
@@ -78,11 +79,11 @@ class Django(Integration):
         return None
 
     def site(self, app: Any) -> Any:
-        if app is not None and not inherits(type(app), ("django",), "WSGIHandler"):
+        if app is not None:
             return app
-        from .door.handler import SiteDoor
+        from .door.handler import DjangoDoor
 
-        return SiteDoor(app)
+        return DjangoDoor(None)
 
     def in_transaction(self) -> bool:
         return bool(transactions.open_transactions())
@@ -96,7 +97,8 @@ class Django(Integration):
     def run_coroutine(self, coroutine: Coroutine[Any, Any, Any]) -> Any:
         from .database.coroutines import run
 
-        if (caller := requests.current.get()[0]) is not None:
+        caller, _ = requests.current.get()
+        if caller is not None:
             caller.has()  # Its scopes may still need a query, which a coroutine could not make.
         return run(coroutine)
 
@@ -106,28 +108,29 @@ class Django(Integration):
         try:
             yield
         finally:
-            transactions.release()
+            connections.release()
 
     def release(self) -> None:
-        transactions.release()
+        connections.release()
 
     def carry(self, identity: Identity | None) -> Any:
-        carried = without_none(schema=tenants.current_schema()) | users.how_to_find(identity)
-        carried |= requests.locale()
-        return carried | without_none(origin=requests.origin()) if carried else None
+        carried = without_none(schema=tenants.current_schema())
+        carried |= tasks.how_to_find(identity)
+        carried |= tasks.locale()
+        return carried or None
 
     @contextmanager
     def resume(self, identity: Identity | None, carried: Any) -> Iterator[None]:
         carried = carried or {}
         with (
-            transactions.outside_the_pools(),
+            connections.outside_the_pools(),
             tenants.in_schema(carried.get("schema")),
-            requests.as_in_the_request(carried),
+            tasks.as_in_the_request(carried),
         ):
             yield
 
     def restore(self, identity: Identity, carried: Any) -> Identity | None:
-        return users.find_again(identity, carried or {})
+        return tasks.find_again(identity, carried or {})
 
 
 @dataclass
@@ -138,10 +141,10 @@ class DjangoTransactions(Integration):
     log_tracebacks: bool
 
     def transaction(self, ctx: Context) -> AbstractContextManager[Any]:
-        if transactions.opts_out(ctx):
+        if is_non_atomic(ctx.handler):
             return nullcontext()
         return transactions.atomic(self.aliases, self.log_tracebacks)
 
     def check_commit(self, ctx: Context) -> None:
-        if not transactions.opts_out(ctx):
+        if not is_non_atomic(ctx.handler):
             transactions.check(with_constraints=True)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from django import urls
 from django.conf import settings
 
-from ... import WSGIApp
+from ... import Server, WSGIApp
 from ...registry import Registry
 
 
@@ -27,21 +27,32 @@ class Route(NamedTuple):
         return "/" + "".join(str(each).removeprefix("^") for each in self.parts)
 
 
-def all_routes(*includers: urls.URLResolver) -> Iterator[Route]:
-    if not includers and not getattr(settings, "ROOT_URLCONF", None):
-        return
-    for each in (includers[-1] if includers else urls.get_resolver()).url_patterns:
+def all_routes() -> Iterator[Route]:
+    if getattr(settings, "ROOT_URLCONF", None):
+        yield from _routes_in(urls.get_resolver(), includers=())
+
+
+def _routes_in(
+    resolver: urls.URLResolver, includers: tuple[urls.URLResolver, ...]
+) -> Iterator[Route]:
+    for each in resolver.url_patterns:
         if isinstance(each, urls.URLPattern):
             yield Route(each, includers)
         else:
-            yield from all_routes(*includers, each)
+            yield from _routes_in(each, (*includers, each))
+
+
+def serves_approvals_of(server: Server) -> bool:
+    views = (route.pattern.callback for route in all_routes())
+    return any(getattr(view, "mcp_approvals_of", None) is server for view in views)
 
 
 def endpoints() -> dict[WSGIApp, str]:
     """Each one that `mcp_urls` has routed, with its path."""
     found: dict[WSGIApp, str] = {}
     for route in all_routes():
-        if (app := getattr(route.pattern.callback, "mcp_endpoint", None)) is not None:
+        app = getattr(route.pattern.callback, "mcp_endpoint", None)
+        if app is not None:
             found.setdefault(app, route.path)
     return found
 
@@ -54,9 +65,10 @@ def has_unscoped_tools() -> bool:
 
 def shadows(app: WSGIApp) -> Iterator[str]:
     """A sentence for each path of the endpoint that never reaches it."""
-    path = endpoints().get(app)
-    is_literal = path is not None and not re.search(r"[<(\[\\]", path)
-    stems = [each for each in app.routes(path or "" if is_literal else "") if each[-1] != "/"]
+    path = endpoints().get(app, "")
+    if re.search(r"[<(\[\\]", path):  # It has parameters, so only its metadata can be tried.
+        path = ""
+    stems = [route for route in app.routes(path) if not route.endswith("/")]
     for stem in stems:
         try:
             view = urls.resolve(stem).func

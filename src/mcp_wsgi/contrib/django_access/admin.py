@@ -58,7 +58,7 @@ class TokenAdmin(_Unchanging):
         return type("TokenForm", (usual,), {"clean_user": clean_user, "clean_scopes": clean_scopes})
 
     def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
-        vars(obj)["text"] = tokens.issue(obj)
+        obj.text = tokens.issue(obj)
 
     def response_add(self, request: HttpRequest, obj: Any, post_url_continue: Any = None) -> Any:
         """Not as a message, which would be kept in a cookie or in the session."""

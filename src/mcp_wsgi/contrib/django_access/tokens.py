@@ -11,7 +11,7 @@ from django.utils import timezone
 from ... import ConfigurationError, Identity
 from ...access import fingerprint, scope_set
 from ..django.callers.credentials import Claims
-from ..django.callers.identities import identity_with_token
+from ..django.callers.identities import identity_of
 
 # It names the format, and lets a scanner for secrets recognise one.
 _PREFIX = "mcp1_"
@@ -53,4 +53,4 @@ def _owner_of(token: str) -> Identity | None:
         return None
     if row.last_used is None or row.last_used < now - timedelta(minutes=1):
         rows.filter(pk=row.pk).update(last_used=now)
-    return identity_with_token(row.user, set(row.scopes.split()), Claims(None, row))
+    return identity_of(row.user, row.scopes.split(), Claims(None, row), keeps_other_scopes=True)

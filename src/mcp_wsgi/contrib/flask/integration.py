@@ -58,7 +58,8 @@ def mcp_blueprint(
         response.headers.extend(headers)
         return response
 
-    vars(view)["mcp_endpoint"] = app  # So that `mcp-wsgi serve` finds it.
+    # `mcp-wsgi serve` finds the endpoint by this mark.
+    view.mcp_endpoint = app  # type: ignore[attr-defined]
     for route in app.routes(path):
         blueprint.add_url_rule(route, "endpoint", view, methods=_METHODS)
 

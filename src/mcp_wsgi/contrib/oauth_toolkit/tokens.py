@@ -11,7 +11,7 @@ from ...auth.authenticator import Environ
 from ...auth.protected_resource import secure_url
 from ..django.callers import requests
 from ..django.callers.credentials import Claims
-from ..django.callers.identities import identity_with_token
+from ..django.callers.identities import identity_of
 
 _CHECKED_BY = "oauth2_provider.contrib.rest_framework.OAuth2Authentication"
 
@@ -39,14 +39,11 @@ def authenticator(
 
 @dataclass
 class ToolkitTokens:
-    """It is also a function of the token, for an authenticator of your own to call."""
+    """What `authenticator` returns."""
 
     resource: str
     allow_unrestricted: bool
     allow_clients: bool
-
-    def __call__(self, token: str) -> Identity | None:
-        return self.authenticate(token, {})
 
     def authenticate(self, token: str | None, environ: Environ) -> Identity | None:
         found = token and self._validated(token, environ)
@@ -59,7 +56,7 @@ class ToolkitTokens:
         claims, scopes = Claims(_CHECKED_BY, found), set(found.scope.split()) - {WILDCARD}
         claims["client_id"] = application and application.client_id
         if user is not None and user.is_active:
-            return identity_with_token(user, scopes, claims)
+            return identity_of(user, scopes, claims, keeps_other_scopes=True)
         if user is not None or application is None or not self.allow_clients:
             return None
         claims[NAMED_BY] = "client_id"  # A program that acts for itself.

@@ -4,7 +4,7 @@ import inspect
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from rest_framework.permissions import AllowAny
 from rest_framework.routers import APIRootView
@@ -18,14 +18,23 @@ from ..django.routes import Route, all_routes
 from . import paths
 
 METHODS = ("get", "post", "put", "patch", "delete")
-# For each standard action: its HTTP method, whether it is for one row, and what it does.
+
+
+class Standard(NamedTuple):
+    """One of the six actions that a router knows."""
+
+    method: str
+    is_for_one_row: bool
+    description: str
+
+
 STANDARD = {
-    "list": ("get", False, "List {plural}."),
-    "retrieve": ("get", True, "Get one {noun}."),
-    "create": ("post", False, "Create one {noun}."),
-    "update": ("put", True, "Replace one {noun}, giving all of its fields."),
-    "partial_update": ("patch", True, "Change some fields of one {noun}."),
-    "destroy": ("delete", True, "Delete one {noun}."),
+    "list": Standard("get", False, "List {plural}."),
+    "retrieve": Standard("get", True, "Get one {noun}."),
+    "create": Standard("post", False, "Create one {noun}."),
+    "update": Standard("put", True, "Replace one {noun}, giving all of its fields."),
+    "partial_update": Standard("patch", True, "Change some fields of one {noun}."),
+    "destroy": Standard("delete", True, "Delete one {noun}."),
 }
 
 
@@ -44,12 +53,18 @@ class Action:
         return self.settings.get(name, getattr(self.view, name, default))
 
     @property
+    def is_of_a_viewset(self) -> bool:
+        return self.handler != self.method
+
+    @property
     def name(self) -> str:
         """A generic view's `get` goes by what it does, as a viewset's action would."""
-        if self.handler != self.method:
+        if self.is_of_a_viewset:
             return self.handler
-        standard = (name for name, (method, _, _) in STANDARD.items() if method == self.method)
-        return next((name for name in standard if hasattr(self.view, name)), self.method)
+        for name, standard in STANDARD.items():
+            if standard.method == self.method and hasattr(self.view, name):
+                return name
+        return self.method
 
     @property
     def model(self) -> Any:
@@ -59,71 +74,96 @@ class Action:
 
     @property
     def nouns(self) -> tuple[str, str]:
-        if (model := self.model) is not None:
+        model = self.model
+        if model is not None:
             return str(model._meta.verbose_name_raw), str(model._meta.verbose_name_plural)
         noun = self.class_words.replace("_", " ")
         return noun, f"{noun}s"
 
     @property
     def class_words(self) -> str:
+        """`OrderLineViewSet` and `OrderLineAPIView` both give `order_line`."""
         return snake_case(re.sub("(?<=.)(View[sS]et|(API)?View)$", "", self.view.__name__))
 
     @property
     def stem(self) -> str:
         """How the names of a viewset's tools start."""
         noun = self.nouns[0].lower()
-        is_usable = noun.isascii() or self.model is None
-        return plain(noun) if is_usable else snake_case(self.model.__name__)
+        if noun.isascii() or self.model is None:
+            return plain(noun)
+        return snake_case(self.model.__name__)
 
     @property
     def has_permissions(self) -> bool:
         rules = self.setting("permission_classes")
-        return not isinstance(rules, list | tuple) or any(rule is not AllowAny for rule in rules)
+        if not isinstance(rules, list | tuple):  # It is a property, which may return anything.
+            return True
+        return any(rule is not AllowAny for rule in rules)
 
     def description(self) -> str:
+        """The handler's own docstring. Otherwise what it does, and then the view's docstring."""
         function = getattr(self.view, self.handler)
         if function.__doc__ and package_of(function) != "rest_framework":
             return inspect.cleandoc(function.__doc__)
-        is_stock = (
-            package_of(self.view) == "rest_framework" and self.view.__name__ != "WrappedAPIView"
-        )
-        about = "" if is_stock else inspect.cleandoc(str(self.view.__doc__ or ""))
-        noun, plural = self.nouns
+        about_the_view = self._docstring_of_the_view()
+        if self.name == self.method:  # A plain `APIView`, of which we know nothing more.
+            return about_the_view or f"{_as_words(self.class_words)}."
         if self.name in STANDARD:
-            text = STANDARD[self.name][2]
-        elif self.name == self.method:
-            return about or f"{self.class_words.replace('_', ' ').capitalize()}."
+            template = STANDARD[self.name].description
+        elif self.settings.get("detail"):
+            template = _as_words(self.name) + ", for one {noun}."
         else:
-            words = self.name.replace("_", " ").capitalize()
-            text = f"{words}, for " + (
-                "one {noun}." if self.settings.get("detail") else "{plural}."
-            )
-        return f"{text.format(noun=noun, plural=plural)} {about}".strip()
+            template = _as_words(self.name) + ", for {plural}."
+        noun, plural = self.nouns
+        return f"{template.format(noun=noun, plural=plural)} {about_the_view}".strip()
+
+    def _docstring_of_the_view(self) -> str:
+        is_from_api_view = self.view.__name__ == "WrappedAPIView"  # It has its function's.
+        if package_of(self.view) == "rest_framework" and not is_from_api_view:
+            return ""
+        return inspect.cleandoc(str(self.view.__doc__ or ""))
+
+
+def _as_words(name: str) -> str:
+    return name.replace("_", " ").capitalize()
 
 
 def routed_actions() -> list[Action]:
-    """Every one in the URLconf, without the twins that only add `.json`, and those in a shadow."""
-    views = [(route, api_view_in(route.pattern.callback)) for route in all_routes()]
-    found, seen, shapes = list[Action](), set[str](), set[str]()
-    for route, view in views:
-        # A nested router puts its index at its parent's address, under another name for the key.
-        is_index = view is not None and issubclass(view.cls, APIRootView)
+    """Every one in the URLconf that a request can reach, once."""
+    found: list[Action] = []
+    earlier_paths = set()
+    earlier_shapes = set()
+    for route in all_routes():
+        view = api_view_in(route.pattern.callback)
         shape = re.sub(r"\(\?P<\w+>[^()]*\)|<[\w:]+>", "{}", route.path).removesuffix("$")
-        if view is not None and route.path not in seen and not (is_index and shape in shapes):
-            found += _actions_at(route, view)
-        seen.add(route.path)
-        shapes.add(shape)
+        is_shadowed = route.path in earlier_paths
+        # A nested router puts its index at its parent's address, under another name for the key.
+        if view is not None and issubclass(view.cls, APIRootView) and shape in earlier_shapes:
+            is_shadowed = True
+        if view is not None and not is_shadowed:
+            found.extend(_actions_at(route, view))
+        earlier_paths.add(route.path)
+        earlier_shapes.add(shape)
+    return _without_format_twins(found)
+
+
+def _without_format_twins(actions: list[Action]) -> list[Action]:
+    """A router also serves `/books/` as `/books.json`. That stays only if it is the only way."""
     suffix = f"{{{api_settings.FORMAT_SUFFIX_KWARG}}}"
-    found = [e for e in found if not issubclass(e.view, APIRootView) or suffix not in e.paths[-1]]
-    untwinned = {(each.view, each.handler) for each in found if suffix not in each.paths[-1]}
-    for each in found:
-        if (each.view, each.handler) in untwinned:
-            each.paths = tuple(path for path in each.paths if suffix not in path)
-    return [each for each in found if each.paths]
+    served_without = {(each.view, each.handler) for each in actions if suffix not in each.paths[-1]}
+    kept = []
+    for action in actions:
+        is_index = issubclass(action.view, APIRootView)
+        if is_index or (action.view, action.handler) in served_without:
+            action.paths = tuple(path for path in action.paths if suffix not in path)
+        if action.paths:
+            kept.append(action)
+    return kept
 
 
 def _actions_at(route: Route, view: Any) -> Iterator[Action]:
-    kind, spellings = view.cls, tuple(paths.spellings(route))
+    kind = view.cls
+    spellings = tuple(paths.spellings(route))
     handlers = getattr(view, "actions", None) or {each: each for each in METHODS}
     allowed = view.initkwargs.get("http_method_names", kind.http_method_names)
     for method in METHODS:

@@ -1,9 +1,9 @@
 """An action's arguments, and where each goes: into the URL, the query string or the body."""
 
-import re
 from collections import ChainMap
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 from rest_framework import versioning
@@ -11,8 +11,7 @@ from rest_framework.serializers import BaseSerializer, JSONField, ListSerializer
 from rest_framework.settings import api_settings
 
 from ... import ConfigurationError
-from ...bridge.operation import FORM, JSON, MULTIPART, PARAMETER, Argument, Inputs, Place
-from ...bridge.requests.building import is_json
+from ...bridge.operation import FORM, JSON, MULTIPART, PARAMETER, Argument, Inputs, Place, is_json
 from ...foreign import package_of
 from ...jsonschema import object_schema
 from ...protocol import JSONObject
@@ -24,6 +23,7 @@ from .actions import Action
 from .reading import Handed, Reading
 
 _TEXT = {"type": "string"}
+_TEXTS = {"type": "array", "items": _TEXT}
 _BY_CONVERTER: JSONObject = {
     "int": {"type": "integer", "minimum": 0},
     "uuid": _TEXT | {"format": "uuid"},
@@ -49,117 +49,139 @@ class _Reader:
 
     def __init__(self, action: Action, options: Mapping[str, Any]) -> None:
         assert action.route is not None, "Only an action that has a route is read."
-        self._action, self._options, self._route = action, options, action.route
-        self._view, self._reading = samples.sample_view(action), Reading(action)
+        self._action = action
+        self._options = options
+        self._route = action.route
+        self._view = samples.sample_view(action)
+        self._reading = Reading(action)
         self._told = spectacular.told_of(action, self._view)
         # REST framework prefers the more exact type and ignores `q=`, which is slow to parse.
         self.inputs = Inputs(list(action.paths), accept=f"{JSON}, */*")
         self._set_version()
         parameters = frozenset(PARAMETER.findall("".join(self.inputs.paths)))
-        self.inputs.target = Destination(action.route, parameters)
+        self.inputs.destination = Destination(action.route, parameters)
         self._json_fields: set[str] = set()
         found = [*self._in_path(), *self._in_query(), *self._in_body()]
         self.inputs.arguments = list({(each.place, each.key): each for each in found}.values())
-        for each in self.inputs.arguments:
-            if each.place in ("field", "body"):  # This matters only if the body is a form.
-                each.style = "json" if each.key in self._json_fields else "dotted"
+        for argument in self.inputs.arguments:
+            if argument.place in ("field", "body"):  # This matters only if the body is a form.
+                argument.style = self._style_of(argument.key)
+
+    def _style_of(self, key: str) -> str:
+        return "json" if key in self._json_fields else "dotted"
 
     def _set_version(self) -> None:
-        scheme, version, inputs = (
-            self._view.request.versioning_scheme,
-            self._view.request.version,
-            self.inputs,
-        )
+        """Name the version in the request, wherever the view's scheme needs that."""
+        inputs = self.inputs
+        scheme = self._view.request.versioning_scheme
+        version = self._view.request.version
         if version is None:
             return
         if isinstance(scheme, versioning.URLPathVersioning):
-            inputs.paths = [
-                p.replace(f"{{{scheme.version_param}}}", str(version)) for p in inputs.paths
-            ]
-        elif scheme.default_version is None and isinstance(
-            scheme, versioning.AcceptHeaderVersioning
-        ):
+            parameter = f"{{{scheme.version_param}}}"
+            inputs.paths = [path.replace(parameter, str(version)) for path in inputs.paths]
+        elif scheme.default_version is not None:
+            return
+        elif isinstance(scheme, versioning.AcceptHeaderVersioning):
             inputs.accept = f"{JSON}; {scheme.version_param}={version}"
-        elif scheme.default_version is None and isinstance(
-            scheme, versioning.QueryParameterVersioning
-        ):
+        elif isinstance(scheme, versioning.QueryParameterVersioning):
             inputs.fixed_query = {scheme.version_param: str(version)}
 
     def _in_path(self) -> Iterator[Argument]:
-        view, converters = self._view, paths.converters(self._route)
-        field = getattr(view, "lookup_field", "pk")
-        lookup = getattr(view, "lookup_url_kwarg", None) or field
-        keys = [PARAMETER.findall(each) for each in self.inputs.paths]
-        for key in dict.fromkeys(name for each in keys for name in each):
-            schema, name = _BY_CONVERTER.get(converters.get(key, ""), fields.KEY), key
-            # A list of a shelf's books has a `pk` too, and that is the shelf's.
-            is_for_one = self._action.settings.get("detail") or "get_object" in self._reading.uses
-            if key == lookup and is_for_one:
-                name, known = field, fields.key_of(samples.queryset(self._action, view), field)
-                # The site's own `get_object` may also take such words as `me`.
-                is_stock = package_of(getattr(view, "get_object", None)) == "rest_framework"
-                about = known.get("description")
-                schema = known if is_stock else fields.described(dict(schema), about)
-            is_required = all(key in each for each in keys)
-            name = "id" if name == "pk" else name
-            yield Argument("path", key, schema, is_required, "simple", False, name=name)
+        converters = paths.converters(self._route)
+        lookup_field = getattr(self._view, "lookup_field", "pk")
+        lookup_key = getattr(self._view, "lookup_url_kwarg", None) or lookup_field
+        # A list of a shelf's books has a `pk` too, and that is the shelf's.
+        is_for_one_row = self._action.settings.get("detail") or "get_object" in self._reading.uses
+        keys_by_path = [PARAMETER.findall(path) for path in self.inputs.paths]
+        for key in dict.fromkeys(chain(*keys_by_path)):
+            name = key
+            schema = _BY_CONVERTER.get(converters.get(key, ""), fields.KEY)
+            if key == lookup_key and is_for_one_row:
+                name = lookup_field
+                schema = self._schema_of_lookup(lookup_field, schema)
+            if name == "pk":
+                name = "id"
+            is_required = all(key in keys for keys in keys_by_path)
+            yield Argument("path", key, schema, is_required, "simple", explode=False, name=name)
+
+    def _schema_of_lookup(self, lookup_field: str, by_the_route: JSONObject) -> JSONObject:
+        by_the_model = fields.key_of(samples.queryset(self._action, self._view), lookup_field)
+        if package_of(getattr(self._view, "get_object", None)) == "rest_framework":
+            return by_the_model
+        # The site's own `get_object` may also take such words as `me`.
+        return fields.described(dict(by_the_route), by_the_model.get("description"))
 
     def _in_query(self) -> Iterator[Argument]:
-        view, reading = self._view, self._reading
+        view = self._view
+        reading = self._reading
         for key, is_list in reading.names["query"].items():
             if key != api_settings.URL_FORMAT_OVERRIDE:
-                yield Argument(
-                    "query", key, {"type": "array", "items": _TEXT} if is_list else _TEXT
-                )
+                yield Argument("query", key, _TEXTS if is_list else _TEXT)
         yield from self._told.parameters
         if "filter_queryset" in reading.uses:
             yield from filters.arguments(view, samples.queryset(self._action, view))
         if reading.uses & {"paginate_queryset", "paginator"}:
             yield from filters.of_paginator(getattr(view, "paginator", None), view)
-        kinds = [self._kind(each) for each in reading.handed if each.place == "query"]
-        kinds += [*self._told.query_serializers, self._options.get("query")]
-        kinds += [self._options.get("serializer")] if self._action.method == "get" else []
-        for kind in filter(None, kinds):
-            for each in _members("query", self._schema(kind, is_partial=False)):
-                yield replace(each, style="json" if each.key in self._json_fields else "dotted")
+        for kind in self._query_serializers():
+            for argument in _members("query", self._schema(kind, is_partial=False)):
+                yield replace(argument, style=self._style_of(argument.key))
+
+    def _query_serializers(self) -> list[Any]:
+        kinds = [self._kind(each) for each in self._reading.handed if each.place == "query"]
+        kinds.extend(self._told.query_serializers)
+        kinds.append(self._options.get("query"))
+        if self._action.method == "get":  # It has no body for `serializer=` to describe.
+            kinds.append(self._options.get("serializer"))
+        return [kind for kind in kinds if kind is not None]
 
     def _kind(self, handed: Handed) -> Any:
+        """The serializer's class that the data is handed to, or `None` if it is something else."""
         if handed.to is None:
             return samples.serializer_class(self._view)
-        return handed.to if issubclass(handed.to, BaseSerializer) else None
+        if issubclass(handed.to, BaseSerializer):
+            return handed.to
+        return None
 
-    def _schema(self, kind: Any, is_partial: bool) -> JSONObject:
+    def _schema(self, given: Any, is_partial: bool) -> JSONObject:
+        """`given` is a serializer, or the class of one."""
+        kind = given if isinstance(given, type) else type(given)
         try:
-            serializer = samples.serializer(self._view, kind) if isinstance(kind, type) else kind
-            if isinstance(serializer, ListSerializer):
-                return {"type": "array", "items": self._schema(serializer.child, is_partial)}
-            if (kinds := spectacular.alternatives(serializer)) is not None:
-                every = (self._schema(each, is_partial).get("properties", {}) for each in kinds)
-                return object_schema(dict(ChainMap(*every)))
-            if not hasattr(type(serializer), "fields"):
-                return {}
-            schema = input_schema(serializer, is_partial)
-            named = serializer.fields.items()
-            self._json_fields |= {name for name, field in named if isinstance(field, JSONField)}
-            return schema
+            serializer = samples.serializer(self._view, kind) if given is kind else given
+            return self._schema_of_instance(serializer, is_partial)
         except (AttributeError, KeyError, TypeError, AssertionError) as error:
-            if not re.search("(?i)user", str(error)):
-                return samples.loose_schema(kind if isinstance(kind, type) else type(kind))
+            # It has reached for something that only a real request has. Nothing but the error's
+            # text says what, as in "'AnonymousUser' object has no attribute 'team'". Fields that
+            # depend on the user are not guessed at, since all callers share the schema.
+            if "user" not in str(error).lower():
+                return samples.loose_schema(kind)
             raise ConfigurationError(
-                f"the fields of {getattr(kind, '__name__', kind)} cannot be read without a user "
+                f"the fields of {kind.__name__} cannot be read without a user "
                 f"({error!r}). Give it a serializer= whose fields can."
             ) from error
+
+    def _schema_of_instance(self, serializer: Any, is_partial: bool) -> JSONObject:
+        if isinstance(serializer, ListSerializer):
+            return {"type": "array", "items": self._schema(serializer.child, is_partial)}
+        alternatives = spectacular.alternatives(serializer)
+        if alternatives is not None:
+            every = [self._schema(each, is_partial).get("properties", {}) for each in alternatives]
+            return object_schema(dict(ChainMap(*every)))
+        if not hasattr(type(serializer), "fields"):  # A bare `BaseSerializer` declares nothing.
+            return {}
+        schema = input_schema(serializer, is_partial)
+        for name, field in serializer.fields.items():
+            if isinstance(field, JSONField):
+                self._json_fields.add(name)
+        return schema
 
     def _in_body(self) -> Iterator[Argument]:
         if self._action.method == "get":
             return
-        reading, inputs = self._reading, self.inputs
+        reading = self._reading
         schema = self._body_schema()
-        read = {
-            k: {"type": "array", "items": _TEXT} if is_list else {}
-            for k, is_list in reading.names["body"].items()
-        }
-        has_other_input = schema is not None or read or reading.other_uses_of_body > 0
+        names_read = reading.names["body"]
+        has_other_input = schema is not None or bool(names_read) or reading.uses_body_otherwise
         if reading.names["files"] and (reading.needs_a_file or not has_other_input):
             raise ConfigurationError(
                 "it takes a file, which JSON cannot carry. Write a plain tool that takes it as "
@@ -167,69 +189,89 @@ class _Reader:
             )
         if not has_other_input and not self._told.has_body:
             return
-        inputs.media_type = self._media_type()
-        if schema is not None and schema.get("type") != "object":
-            yield Argument("body", "body", schema, is_required=bool(schema))
-        elif schema is None and not read:
-            inputs.is_open = True
+        self.inputs.media_type = self._media_type()
+        if schema is None and not names_read:  # It has a body, of which nothing is known.
+            self.inputs.is_open = True
             yield Argument("body", "body", {"description": "The request's body."})
-        else:
-            known = (schema or {}).get("properties", {})
-            inputs.is_open = schema is not None and "additionalProperties" not in schema
-            yield from _members("field", schema or {})
-            yield from (Argument("field", k, each) for k, each in read.items() if k not in known)
+            return
+        if schema is None:
+            schema = object_schema({})
+        if schema.get("type") != "object":
+            yield Argument("body", "body", schema, is_required=bool(schema))
+            return
+        self.inputs.is_open = "additionalProperties" not in schema
+        yield from _members("field", schema)
+        for key, is_list in names_read.items():
+            if key not in schema.get("properties", {}):
+                yield Argument("field", key, _TEXTS if is_list else {})
 
     def _body_schema(self) -> JSONObject | None:
-        action, view = self._action, self._view
-        handed = [
-            each for each in self._reading.handed if each.place == "body" and self._kind(each)
-        ]
-        is_many = bool(handed) and handed[0].is_many
-        is_partial = action.method == "patch" or (bool(handed) and handed[0].is_partial)
-        given = self._options.get("serializer")
-        kind = given or (
-            self._kind(handed[0]) if handed and not self._told.body else self._told.body
-        )
-        kind = kind or self._own_serializer()
+        handed = self._first_handed_body()
+        kind = self._options.get("serializer") or self._told.body
+        if kind is None and handed is not None:
+            kind = self._kind(handed)
+        if kind is None:
+            kind = self._own_serializer()
         if kind is None:
             return None
-        schema = self._schema(kind, is_partial and not is_many)
-        if not is_many or schema.get("type") != "object":
-            return schema
+        is_partial = self._action.method == "patch" or (handed is not None and handed.is_partial)
+        if handed is not None and handed.is_many:
+            return self._schema_of_many(kind, is_partial)
+        return self._schema(kind, is_partial)
+
+    def _first_handed_body(self) -> Handed | None:
+        for handed in self._reading.handed:
+            if handed.place == "body" and self._kind(handed):
+                return handed
+        return None
+
+    def _schema_of_many(self, kind: Any, is_partial: bool) -> JSONObject:
+        """For `Serializer(data=request.data, many=True)`."""
+        row = self._schema(kind, is_partial=False)
+        if row.get("type") != "object":
+            return row
         # In a bulk update, that serializer may only check the keys, and the view's own the rest.
-        if not given and self._reading.other_uses_of_body > 0 and action.method != "delete":
-            usual = samples.serializer_class(view)
-            more = self._schema(usual, is_partial=True).get("properties", {}) if usual else {}
-            schema = object_schema(
-                more | schema["properties"], schema.get("required", ()), open=True
-            )
+        may_check_only_keys = self._reading.uses_body_otherwise and self._action.method != "delete"
+        if may_check_only_keys and not self._options.get("serializer"):
+            properties = {}
+            usual = samples.serializer_class(self._view)
+            if usual is not None:
+                properties = self._schema(usual, is_partial=True).get("properties", {})
+            row = object_schema(properties | row["properties"], row.get("required", ()), open=True)
         elif is_partial:
-            schema = self._schema(kind, is_partial=True)
-        return {"type": "array", "items": schema, "description": "The request's body."}
+            row = self._schema(kind, is_partial=True)
+        return {"type": "array", "items": row, "description": "The request's body."}
 
     def _own_serializer(self) -> Any:
         """Where the source does not say. An extra action's usual serializer is for its reply."""
-        action, view, reading = self._action, self._view, self._reading
-        chosen = samples.serializer_class(view)
-        if action.handler == action.method and action.name not in _WITH_BODY:  # An `APIView`.
-            return chosen if action.method != "delete" and not reading.names["body"] else None
-        if action.name in _WITH_BODY and chosen is None and reading.handed:
-            raise ConfigurationError(
-                "the serializer of its body is not known. Give it a serializer=."
-            )
-        others = (samples.serializer_class(view, each) for each in ("retrieve", "create", "list"))
-        is_its_own = "serializer_class" in action.settings or chosen not in others
-        return chosen if action.name in _WITH_BODY or is_its_own else None
+        action = self._action
+        chosen = samples.serializer_class(self._view)
+        if action.name in _WITH_BODY:
+            if chosen is None and self._reading.handed:
+                raise ConfigurationError(
+                    "the serializer of its body is not known. Give it a serializer=."
+                )
+            return chosen
+        if not action.is_of_a_viewset:
+            if action.method == "delete" or self._reading.names["body"]:
+                return None
+            return chosen
+        standard = ("retrieve", "create", "list")
+        usual = [samples.serializer_class(self._view, name) for name in standard]
+        if "serializer_class" in action.settings or chosen not in usual:
+            return chosen
+        return None
 
     def _media_type(self) -> str:
-        kinds = [str(parser.media_type) for parser in self._view.get_parsers()]
-        forms = [each for each in (FORM, MULTIPART) if each in kinds]
-        json = [JSON] if JSON in kinds else list(filter(is_json, kinds))
-        usable = forms + json if self._reading.needs_a_form else json + forms
+        parsed = [str(parser.media_type) for parser in self._view.get_parsers()]
+        as_json = [JSON] if JSON in parsed else list(filter(is_json, parsed))
+        as_form = [kind for kind in (FORM, MULTIPART) if kind in parsed]
+        usable = as_json + as_form
+        if self._reading.needs_a_form:
+            usable = as_form + as_json
         if not usable:
-            raise ConfigurationError(
-                f"it takes only {' or '.join(kinds) or 'no body'}, such as a file."
-            )
+            takes = " or ".join(parsed) or "no body"
+            raise ConfigurationError(f"it takes only {takes}, such as a file.")
         return usable[0]
 
 

@@ -13,11 +13,11 @@ from rest_framework.request import Request
 from rest_framework.settings import api_settings
 
 from ... import AccessDenied, Authenticator, ConfigurationError, Identity
-from ...access import NAMED_BY, digest
+from ...access import NAMED_BY, WILDCARD, digest
 from ...auth.authenticator import Environ
 from ...foreign import inherits
 from ..django.callers import credentials, requests
-from ..django.callers.identities import late_identity_for
+from ..django.callers.identities import identity_of
 from ..django.door.api_views import put_token
 
 _REFUSED = {
@@ -52,8 +52,10 @@ def authenticator(*authentication_classes: type) -> Authenticator:
 
 
 def _why_refused(kind: type) -> str | None:
-    packages = ("rest_framework", "oauth2_provider")
-    return next((why for name, why in _REFUSED.items() if inherits(kind, packages, name)), None)
+    for name, reason in _REFUSED.items():
+        if inherits(kind, ("rest_framework", "oauth2_provider"), name):
+            return reason
+    return None
 
 
 class _FromClasses:
@@ -64,23 +66,23 @@ class _FromClasses:
 
     def authenticate(self, token: str | None, environ: Environ) -> Identity | None:
         for kind in self._classes:
-            plain = requests.derived(environ, "POST")
-            vars(plain)["resolver_match"] = SimpleLazyObject(partial(_route, plain.path_info))
-            request, checker = Request(plain), kind()
+            plain: Any = requests.derived(environ, "POST")
+            plain.resolver_match = SimpleLazyObject(partial(_route, plain.path_info))
+            request = Request(plain)
             if token is not None:
                 put_token(request.META, kind, token, request)
             try:
                 with _unrecorded():
-                    found = checker.authenticate(request)
+                    found = kind().authenticate(request)
             except (exceptions.AuthenticationFailed, exceptions.NotAuthenticated):
                 continue
             except exceptions.PermissionDenied:
                 raise AccessDenied from None
             if found is not None:
-                claims = credentials.Claims(kind, found[1])
-                return late_identity_for(found[0], claims) or _token_alone(
-                    found[0], found[1], claims
-                )
+                user, credential = found
+                claims = credentials.Claims(kind, credential)
+                caller = identity_of(user, [WILDCARD], claims, keeps_other_scopes=False)
+                return caller or _token_alone(user, credential, claims)
         return None
 
 
@@ -104,4 +106,7 @@ def _token_alone(user: Any, token: Any, claims: credentials.Claims) -> Identity 
 def _unrecorded() -> AbstractContextManager[Any]:
     """Sentry attaches a request's queries to its crash, and this one's parameter is the token."""
     sentry = sys.modules.get("sentry_sdk")
-    return nullcontext() if sentry is None else sentry.isolation_scope()
+    if sentry is None:
+        return nullcontext()
+    scope: AbstractContextManager[Any] = sentry.isolation_scope()
+    return scope

@@ -14,7 +14,7 @@ from ...foreign import inherits, package_of
 from ...jsonschema.portable import either
 from ...openapi.document import Document
 from ...openapi.schemas import plain_schema
-from ...protocol import JSONObject, clip, without_none
+from ...protocol import JSONObject, clip
 from ..django.inputs import fields, forms
 
 _PACKAGE = ("django_filters",)
@@ -60,47 +60,65 @@ def _of_filterset(kind: Any, view: Any, queryset: Any) -> Iterator[Argument]:
 
 def _of_filter(name: str, given: Any, has_choices: bool) -> Iterator[Argument]:
     field = _field_of(given)
-    if isinstance(field, MultiValueField) and hasattr(field.widget, "suffixes"):  # A range.
+    is_a_range = isinstance(field, MultiValueField) and hasattr(field.widget, "suffixes")
+    if is_a_range:  # Such as `price_min` and `price_max`.
         for suffix, part in zip(field.widget.suffixes, field.fields, strict=False):
-            yield Argument("query", f"{name}_{suffix}" if suffix else name, forms.schema_of(part))
+            key = f"{name}_{suffix}" if suffix else name
+            yield Argument("query", key, forms.schema_of(part))
         return
-    is_several = inherits(type(given), _PACKAGE, "MultipleChoiceFilter", "BaseCSVFilter")
-    has_listed = isinstance(field, ChoiceField) and not isinstance(field, ModelChoiceField)
-    is_changing = has_listed and (not has_choices or callable(given.extra.get("choices")))
-    if field is None or is_changing:
-        schema = {"type": "array", "items": fields.KEY} if is_several else dict(fields.KEY)
+    schema = fields.described(_schema_of(given, field, has_choices), _about(given))
+    is_required = bool(given.extra.get("required"))
+    yield Argument("query", name, schema, is_required, explode=not _takes_commas(given, field))
+
+
+def _schema_of(given: Any, field: Any, has_choices: bool) -> JSONObject:
+    is_relation = isinstance(field, ModelChoiceField)
+    lists_choices = isinstance(field, ChoiceField) and not is_relation
+    choices_may_change = not has_choices or callable(given.extra.get("choices"))
+    if field is None or (lists_choices and choices_may_change):
+        schema = dict(fields.KEY)
     else:
         schema = forms.schema_of(field)
-        if (
-            is_several and schema.get("type") != "array"
-        ):  # The site has given it a field of its own.
-            schema = {"type": "array", "items": schema}
-    if isinstance(field, ModelChoiceField) and (
-        getattr(field, "null_label", None) or _is_the_sites(field)
-    ):
+    is_several = inherits(type(given), _PACKAGE, "MultipleChoiceFilter", "BaseCSVFilter")
+    if is_several and schema.get("type") != "array":
+        schema = {"type": "array", "items": schema}
+    if is_relation and (getattr(field, "null_label", None) or _is_the_sites(field)):
         schema = _with_words(schema, field)
-    is_exact = given.lookup_expr == "exact" or given.method
-    about = given.extra.get("help_text")
-    if about == gettext("Multiple values may be separated by commas."):  # Here they are a list.
-        about = None
-    if not about and not is_exact:
-        negation = "Not: " if given.exclude else ""
+    return schema
+
+
+def _about(given: Any) -> Any:
+    """Its help text. Otherwise its label, if its name alone does not say how it compares."""
+    help_text = given.extra.get("help_text")
+    # Here they are a list, so django-filter's own hint would mislead.
+    if help_text and help_text != gettext("Multiple values may be separated by commas."):
+        return help_text
+    if given.lookup_expr == "exact" or given.method:
+        return None
+    label = given.label
+    if not label or "[invalid name]" in label:  # So django-filter calls an annotation.
         label = f"The Django lookup {given.field_name}__{given.lookup_expr}"
-        label = given.label if given.label and "[invalid name]" not in given.label else label
-        about = f"{negation}{label}."
-    has_commas = inherits(type(getattr(field, "widget", None)), _PACKAGE, "BaseCSVWidget")
-    has_commas |= inherits(type(given), _PACKAGE, "BaseCSVFilter")
-    has_commas &= not inherits(type(getattr(field, "widget", None)), _PACKAGE, "QueryArrayWidget")
-    is_required = bool(given.extra.get("required"))
-    yield Argument(
-        "query", name, fields.described(schema, about), is_required, explode=not has_commas
-    )
+    if given.exclude:
+        return f"Not: {label}."
+    return f"{label}."
+
+
+def _takes_commas(given: Any, field: Any) -> bool:
+    """Whether it reads `?id=1,2`, and not `?id=1&id=2`."""
+    widget = type(getattr(field, "widget", None))
+    if inherits(widget, _PACKAGE, "QueryArrayWidget"):
+        return False
+    if inherits(widget, _PACKAGE, "BaseCSVWidget"):
+        return True
+    return inherits(type(given), _PACKAGE, "BaseCSVFilter")
 
 
 def _field_of(given: Any) -> Any:
     """`None` where making it would ask for a user, or query everybody's rows."""
     is_of_all_rows = inherits(type(given), _PACKAGE, "AllValuesFilter", "AllValuesMultipleFilter")
-    return None if is_of_all_rows or callable(getattr(given, "queryset", None)) else given.field
+    if is_of_all_rows or callable(getattr(given, "queryset", None)):
+        return None
+    return given.field
 
 
 def _is_the_sites(field: Any) -> bool:
@@ -120,42 +138,49 @@ def _with_words(schema: JSONObject, field: Any) -> JSONObject:
 
 
 def _of_ordering(backend: Any, view: Any, queryset: Any) -> Iterator[Argument]:
-    listed = getattr(view, "ordering_fields", None)
     names = None
     with contextlib.suppress(Exception):  # It may have no queryset or no serializer to go by.
-        names = [n for n, _ in backend.get_valid_fields(queryset, view, {"request": view.request})]
-    about = (
-        f"Sort by: {clip(', '.join(names or ['a field']), 500)}. Put - before one to reverse it."
-    )
-    # REST framework would silently ignore another name.
+        valid = backend.get_valid_fields(queryset, view, {"request": view.request})
+        names = [name for name, _ in valid]
+    if names == []:
+        return
+    listed = clip(", ".join(names or ["a field"]), 500)
+    schema = _TEXT | {"description": f"Sort by: {listed}. Put - before one to reverse it."}
     is_stock = all(
-        package_of(each) == "rest_framework"
-        for each in (backend.get_ordering, backend.remove_invalid_fields)
+        package_of(method) == "rest_framework"
+        for method in (backend.get_ordering, backend.remove_invalid_fields)
     )
-    one = f"-?({'|'.join(map(re.escape, names or ()))})"
-    is_known = names and is_stock and listed != "__all__"
-    schema = without_none(description=about, pattern=f"^{one}(, ?{one})*$" if is_known else None)
-    if names != []:
-        yield Argument("query", backend.ordering_param, _TEXT | schema)
+    if names and is_stock and getattr(view, "ordering_fields", None) != "__all__":
+        # REST framework would silently ignore another name.
+        one = f"-?({'|'.join(map(re.escape, names))})"
+        schema["pattern"] = f"^{one}(, ?{one})*$"
+    yield Argument("query", backend.ordering_param, schema)
 
 
 def of_paginator(paginator: Any, view: Any) -> Iterator[Argument]:
     if paginator is None:
         return
-    size = getattr(paginator, "page_size_query_param", None) or getattr(
-        paginator, "limit_query_param", None
-    )
-    if not getattr(paginator, "page_size", True) and size is None:  # It never makes pages.
+    size_key = _first_of(paginator, "page_size_query_param", "limit_query_param")
+    largest_size = _first_of(paginator, "max_page_size", "max_limit")
+    if not getattr(paginator, "page_size", True) and size_key is None:  # It never makes pages.
         return
-    most = getattr(paginator, "max_page_size", None) or getattr(paginator, "max_limit", None)
-    declared = {each.key: each for each in _as_for_openapi(paginator, view)}
+    by_key = {}
     # A paginator of the site's own may declare nothing, and still name its parameters as usual.
-    names = (getattr(paginator, each) for each in dir(paginator) if each.endswith("_query_param"))
-    others = {
-        name: Argument("query", name, dict(fields.KEY)) for name in names if isinstance(name, str)
-    }
-    for each in (others | declared).values():
-        if each.schema.get("type") == "integer":
-            each.schema["minimum"] = int(each.key == getattr(paginator, "page_query_param", None))
-            each.schema |= {"maximum": most} if each.key == size and most else {}
-        yield each
+    for attribute in dir(paginator):
+        key = getattr(paginator, attribute) if attribute.endswith("_query_param") else None
+        if isinstance(key, str):
+            by_key[key] = Argument("query", key, dict(fields.KEY))
+    for declared in _as_for_openapi(paginator, view):
+        by_key[declared.key] = declared
+    for key, argument in by_key.items():
+        if argument.schema.get("type") == "integer":
+            is_page_number = key == getattr(paginator, "page_query_param", None)
+            argument.schema["minimum"] = 1 if is_page_number else 0
+            if key == size_key and largest_size:
+                argument.schema["maximum"] = largest_size
+        yield argument
+
+
+def _first_of(paginator: Any, one: str, other: str) -> Any:
+    """`PageNumberPagination` and `LimitOffsetPagination` have two names for the same thing."""
+    return getattr(paginator, one, None) or getattr(paginator, other, None)

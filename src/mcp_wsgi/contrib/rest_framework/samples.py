@@ -15,26 +15,34 @@ from rest_framework.serializers import Serializer
 from ...jsonschema import object_schema
 from ...protocol import JSONObject
 from ..django.callers import requests
-from ..django.callers.identities import set_user
+from ..django.callers.cookies import set_user
 from ..django.inputs.serializers import input_schema
 from .actions import Action
 
 
 def sample_view(action: Action) -> Any:
     view = action.view(**action.settings)
-    plain = requests.derived(None, action.method.upper())
-    vars(plain).update(user=None, session={})
-    set_user(plain, None)
-    view.request, view.args, view.kwargs, view.format_kwarg = Request(plain), (), {}, None
+    plain: Any = requests.derived(None, action.method.upper())
+    plain.session = {}
+    plain.user = None
+    set_user(plain, None)  # That makes it the anonymous user, if the site has users.
+    # What `dispatch` and `initial` would set.
+    view.request = Request(plain)
     view.request.parser_context.update(view=view, args=(), kwargs={})
-    if action.handler != action.method:
-        view.action, view.action_map = action.handler, {action.method: action.handler}
-    view.swagger_fake_view, view.headers = True, {}
+    view.args = ()
+    view.kwargs = {}
+    view.format_kwarg = None
+    view.headers = {}
+    if action.is_of_a_viewset:
+        view.action = action.handler
+        view.action_map = {action.method: action.handler}
+    view.swagger_fake_view = True
     with contextlib.suppress(Exception):
         negotiated = view.perform_content_negotiation(view.request, force=True)
         view.request.accepted_renderer, view.request.accepted_media_type = negotiated
     scheme = view.versioning_class() if view.versioning_class else None
-    view.request.version, view.request.versioning_scheme = _version(action, scheme), scheme
+    view.request.versioning_scheme = scheme
+    view.request.version = _version(action, scheme)
     return view
 
 
@@ -42,23 +50,34 @@ def _version(action: Action, scheme: Any) -> str | None:
     """The one that the tool's requests will have: the default, or else the last that is allowed."""
     if scheme is None:
         return None
-    allowed = list(scheme.allowed_versions or ())
-    if isinstance(scheme, versioning.NamespaceVersioning) and action.route is not None:
-        spaces = [each.namespace for each in action.route.includers if each.namespace]
-        return next(
-            (each for each in spaces if scheme.is_allowed_version(each)), scheme.default_version
-        )
-    candidates: list[str] = [*filter(None, [scheme.default_version]), *reversed(allowed)]
-    group = rf"\(\?P<{scheme.version_param}>((?:[^()]|\([^()]*\))*)\)"
-    if action.route is not None and (found := re.search(group, action.route.path)):
-        spelled = re.findall(r"[\w.]+", found[1].replace("\\.", "."))
-        candidates = [each for each in [*candidates, *spelled] if re.fullmatch(found[1], each)]
-    return next(iter(candidates), None)
+    route = action.route
+    if isinstance(scheme, versioning.NamespaceVersioning) and route is not None:
+        for includer in route.includers:
+            if includer.namespace and scheme.is_allowed_version(includer.namespace):
+                return includer.namespace
+        return scheme.default_version
+    candidates: list[str] = list(scheme.allowed_versions or ())
+    candidates.reverse()
+    if scheme.default_version:
+        candidates.insert(0, scheme.default_version)
+    if route is not None:
+        candidates = _taken_by_the_route(candidates, route.path, scheme.version_param)
+    return candidates[0] if candidates else None
+
+
+def _taken_by_the_route(candidates: list[str], route: str, parameter: str) -> list[str]:
+    """`(?P<version>v1|v2)` takes only those two, and names them if nothing else does."""
+    group = re.search(rf"\(\?P<{parameter}>((?:[^()]|\([^()]*\))*)\)", route)
+    if group is None:
+        return candidates
+    pattern = group[1]
+    spelled_out = re.findall(r"[\w.]+", pattern.replace("\\.", "."))
+    return [version for version in [*candidates, *spelled_out] if re.fullmatch(pattern, version)]
 
 
 def serializer_class(view: Any, action: str | None = None) -> Any:
     """The one that the view would use, or would use for another of its actions."""
-    own = vars(view).get("action")
+    own = getattr(view, "action", None)
     if action is not None:
         view.action = action
     try:
@@ -87,8 +106,10 @@ def loose_schema(kind: Any) -> JSONObject:
         Serializer.__init__(bare, context={})
         return object_schema(input_schema(bare, partial=True)["properties"], open=True)
     meta = getattr(kind, "Meta", None)
-    listed, unwritable = getattr(meta, "fields", ()), getattr(meta, "read_only_fields", ())
-    names = listed if isinstance(listed, list | tuple) else ()
+    names = getattr(meta, "fields", ())
+    if not isinstance(names, list | tuple):  # It is "__all__".
+        names = ()
+    unwritable = getattr(meta, "read_only_fields", ())
     return object_schema({name: {} for name in names if name not in unwritable}, open=True)
 
 
@@ -100,4 +121,6 @@ def queryset(action: Action, view: Any) -> Any:
             model = view.get_queryset().model
     if model is None:
         model = getattr(getattr(serializer_class(view, "retrieve"), "Meta", None), "model", None)
-    return model and model._default_manager.none()
+    if model is None:
+        return None
+    return model._default_manager.none()

@@ -1,12 +1,13 @@
 """What `@extend_schema` says of a view's input. drf-spectacular itself is never imported."""
 
+import inspect
 from typing import Any, NamedTuple
 
 from rest_framework.serializers import BaseSerializer
 
 from ...bridge.operation import JSON, Argument
-from ...bridge.origins import is_reserved
 from ...foreign import inherits, package_of
+from ...forwarding import is_reserved
 from ...jsonschema.portable import choice
 from ...openapi.document import Document, as_json
 from ...openapi.schemas import plain_schema
@@ -28,33 +29,56 @@ class Told(NamedTuple):
 
 
 def told_of(action: Action, view: Any) -> Told:
-    """The decorator leaves a subclass of the view's schema class on the method, or on the class."""
-    on_method = getattr(getattr(action.view, action.handler), "kwargs", {}).get("schema")
-    given = on_method or action.settings.get("schema")
-    given = given or next(vars(b)["schema"] for b in action.view.__mro__ if "schema" in vars(b))
-    kind: Any = given if isinstance(given, type) else type(given)
-    is_added = [
-        b.__name__ == "ExtendedSchema" and package_of(b) == "drf_spectacular" for b in kind.__mro__
-    ]
-    if not any(is_added):
+    schema = _only_the_decorators(_schema_class(action))
+    if schema is None:
         return Told([], [], None)
-    # Under the decorators we put a class that knows nothing, so that only their own words are
-    # heard.
-    silent: dict[str, Any] = {
+    schema.view = view
+    schema.method = action.method.upper()
+    parameters = []
+    query_serializers = []
+    for listed in schema.get_override_parameters():
+        if _is_serializer(listed):
+            query_serializers.append(listed)
+        elif _can_be_an_argument(listed):
+            parameters.append(_argument(listed))
+    body = schema.get_request_serializer()
+    is_by_media_type = isinstance(body, dict) and "/" in str(next(iter(body), ""))
+    if is_by_media_type:
+        body = body.get(JSON, next(iter(body.values())))
+    has_body = body is not None and getattr(body, "name", "") != "NONE"  # `OpenApiTypes.NONE`.
+    return Told(parameters, query_serializers, body if _is_serializer(body) else None, has_body)
+
+
+def _schema_class(action: Action) -> type:
+    """The decorator leaves a subclass of the view's schema class on the method, or on the class."""
+    handler = getattr(action.view, action.handler)
+    given = getattr(handler, "kwargs", {}).get("schema") or action.settings.get("schema")
+    if given is None:
+        given = inspect.getattr_static(action.view, "schema")  # Reading it would make a new one.
+    return given if isinstance(given, type) else type(given)
+
+
+def _only_the_decorators(kind: type) -> Any:
+    """An instance that says what `@extend_schema` was given, and nothing that it would work out.
+
+    Each decorator adds a class `ExtendedSchema`, which asks its base for whatever it was not told.
+    drf-spectacular has no public way to read them. So we put a class that knows nothing between the
+    last of them and its base. `None` if the view has no such decorator.
+    """
+    added = [
+        base
+        for base in kind.__mro__
+        if base.__name__ == "ExtendedSchema" and package_of(base) == "drf_spectacular"
+    ]
+    if not added:
+        return None
+    under_them = kind.__mro__[kind.__mro__.index(added[-1]) + 1]
+    knows_nothing: dict[str, Any] = {
         "get_override_parameters": lambda _: [],
         "get_request_serializer": lambda _: None,
     }
-    base = kind.__mro__[len(is_added) - is_added[::-1].index(True)]
-    schema = type("Told", (kind, type("Silent", (base,), silent)), {})()
-    schema.view, schema.method = view, action.method.upper()
-    listed, body = schema.get_override_parameters(), schema.get_request_serializer()
-    serializers = [each for each in listed if _is_serializer(each)]
-    parameters = [_argument(each) for each in listed if not _is_serializer(each)]
-    if isinstance(body, dict) and "/" in str(next(iter(body), "")):  # By media type.
-        body = body.get(JSON, next(iter(body.values())))
-    has_body = body is not None and getattr(body, "name", "") != "NONE"
-    known = body if _is_serializer(body) else None
-    return Told(list(filter(None, parameters)), serializers, known, has_body)
+    silent = type("Silent", (under_them,), knows_nothing)
+    return type("Told", (kind, silent), {})()
 
 
 def alternatives(serializer: Any) -> list[Any] | None:
@@ -69,10 +93,16 @@ def _is_serializer(value: Any) -> bool:
     return issubclass(value if isinstance(value, type) else type(value), BaseSerializer)
 
 
-def _argument(given: Any) -> Argument | None:
-    is_header = given.location == "header" and given.required and not is_reserved(given.name)
-    if given.exclude or given.response or not (given.location == "query" or is_header):
-        return None
+def _can_be_an_argument(given: Any) -> bool:
+    """`given` is an `OpenApiParameter`."""
+    if given.exclude or given.response:
+        return False
+    if given.location == "header":
+        return given.required and not is_reserved(given.name)
+    return bool(given.location == "query")
+
+
+def _argument(given: Any) -> Argument:
     if isinstance(given.type, dict):
         schema = plain_schema(Document.empty(), given.type)
     else:
@@ -83,6 +113,8 @@ def _argument(given: Any) -> Argument | None:
     if given.many and schema.get("type") != "array":
         schema = {"type": "array", "items": schema}
     style = given.style or "form"
-    explode = style == "form" if given.explode is None else given.explode
+    explode = given.explode
+    if explode is None:
+        explode = style == "form"
     schema = fields.described(schema, given.description, given.default)
     return Argument(given.location, given.name, schema, bool(given.required), style, explode)

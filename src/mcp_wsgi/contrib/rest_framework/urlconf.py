@@ -2,23 +2,25 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
 from ... import Server
 from ...bridge.names import from_path, plain
-from ...bridge.operation import PARAMETER, Operation
+from ...bridge.operation import PARAMETER, Inputs, Operation
 from ...bridge.registration import Included, include
 from ...bridge.selection import Api, Selection
 from ...engine import Engine
-from ..django.door.handler import SiteDoor
+from ..django.door.handler import DjangoDoor
 from ..django.door.thread_state import in_the_usual_language
 from ..django.integration import install
 from .actions import STANDARD, Action, routed_actions
 from .arguments import check_options, inputs_of
 
-DOOR = SiteDoor(None)
+DOOR = DjangoDoor(None)
+
+_WORDS_OF_ACTIONS = re.compile("(?<=.)(_(list|detail|retrieve|create|update|destroy|delete))+$")
 
 
 def include_api(
@@ -40,7 +42,7 @@ def include_api(
     api = server.engine.feature(_api_of_the_site)
     selection = Selection(api, patterns, exclude)
     install(server)
-    included = Included(selection.named, lambda: DOOR, selection.check, checks_urls=True)
+    included = Included(selection.chosen, lambda: DOOR, selection.check, checks_urls=True)
     include(server, included, prefix, options)
     api.selections.append(selection)
 
@@ -53,31 +55,45 @@ def _api_of_the_site(engine: Engine) -> Api:
 def _operations() -> list[Operation]:
     with in_the_usual_language():
         actions = routed_actions()
-        methods = Counter((id(each.route), each.name) for each in actions)
+        # One `@action` may serve several methods. Their names must then tell them apart.
+        counts = Counter((id(action.route), action.name) for action in actions)
         return [
-            Operation(
-                each.method.upper(),
-                list(each.paths),
-                _names(each, has_twins=methods[id(each.route), each.name] > 1),
-                partial(inputs_of, each),
-                description=each.description(),
-                only_adds=each.name == "create",
-                has_own_permissions=each.has_permissions,
+            operation_of(
+                action,
+                _names(action, has_twins=counts[id(action.route), action.name] > 1),
+                partial(inputs_of, action),
             )
-            for each in actions
+            for action in actions
         ]
 
 
+def operation_of(action: Action, names: list[str], read: Callable[[Any], Inputs]) -> Operation:
+    return Operation(
+        action.method.upper(),
+        list(action.paths),
+        names,
+        read,
+        description=action.description(),
+        only_adds=action.name == "create",
+        has_own_permissions=action.has_permissions,
+    )
+
+
 def _names(action: Action, has_twins: bool) -> list[str]:
-    """By its model or its class. Where that is not unique, by the words of its path."""
-    ending = f"{action.name}_{action.method}" if has_twins else action.name
-    stem = action.stem
-    if action.handler == action.method:  # It is no viewset.
+    """By its model or its class. Where that is not unique, by the words of its path.
+
+    For `GET /api/v2/tickets/` they are `ticket_list`, `v2_tickets_list` and `get_api_v2_tickets`.
+    """
+    ending = action.name
+    if has_twins:
+        ending += f"_{action.method}"
+    if action.is_of_a_viewset:
+        stem = action.stem
+    elif action.name in STANDARD:  # `TicketListCreateView` has `ticket_list` and `ticket_create`.
+        stem = _WORDS_OF_ACTIONS.sub("", action.class_words)
+    else:
         stem = action.class_words
-        if action.name in STANDARD:
-            stem = re.sub(
-                "(?<=.)(_(list|detail|retrieve|create|update|destroy|delete))+$", "", stem
-            )
-    words = plain(PARAMETER.sub("", action.paths[0]).removeprefix("/api/")).replace("-", "_")
-    by_path = f"{words.removesuffix(f'_{action.name}')}_{ending}"
-    return [f"{stem}_{ending}", by_path, from_path(action.method, action.paths[0])]
+    path = action.paths[0]
+    words = plain(PARAMETER.sub("", path).removeprefix("/api/")).replace("-", "_")
+    words = words.removesuffix(f"_{action.name}")
+    return [f"{stem}_{ending}", f"{words}_{ending}", from_path(action.method, path)]

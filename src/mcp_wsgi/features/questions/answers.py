@@ -15,7 +15,7 @@ import os
 import re
 import time
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ...access import digest
 from ...engine import Call, Detached, Paused, RunAgain, Settings
@@ -25,6 +25,7 @@ from ...protocol import (
     ConfigurationError,
     Fault,
     JSONObject,
+    Pause,
     ProtocolError,
     Result,
     ToolError,
@@ -32,15 +33,18 @@ from ...protocol import (
     object_param,
 )
 from ...signatures import Invalid
-from ...stores.counters import MemoryCounters, StoredCounters
+from ...stores.once import Once, Uses
 from . import kinds
 from .sealing import Sealer
+
+if TYPE_CHECKING:
+    from .approvals import Approvals
 
 _ABOUT = "#about"
 _MADE_KEY = re.compile(r"(confirm|elicit)-[0-9a-f]{32}")
 # Clients of revisions before 2025-11-25 that return to a stream which has ended, although they
 # need not. Any other is sent to the approval page, where there is one.
-_KNOWN_TO_RESUME = ("codex-mcp-client", "mcp_wsgi.testing")
+_KNOWN_TO_RESUME = ("codex-mcp-client",)
 
 
 class Asker:
@@ -48,12 +52,15 @@ class Asker:
 
     def __init__(self, call: Call, settings: Settings) -> None:
         self.used: JSONObject = {}
-        self._call, self._settings = call, settings
+        self._call = call
+        self._settings = settings
         self._messages: list[str] = []
-        self._approvals: Any = None
+        self._approvals: Approvals | None = None
+        # For each question whose answer was not valid: why not.
         self._refused: dict[str, list[str]] = {}
-        signer = settings.signer
-        self._sealer = None if signer is None else Sealer(signer, settings.question_ttl)
+        self._sealer: Sealer | None = None
+        if settings.signer is not None:
+            self._sealer = Sealer(settings.signer, settings.question_ttl)
         self._binding = [call.channel.caller_key, call.method, call.name, call.arguments]
         # `_sent` is the client's word alone. `_known` holds answers to what we really asked.
         self._sent = object_param(call.params, "inputResponses")
@@ -71,67 +78,84 @@ class Asker:
 
     def _spend(self, state: JSONObject) -> None:
         """Make sure that no other request acts on this same state, if it holds a yes."""
-        confirmations = [v for k, v in self._known.items() if _MADE_KEY.fullmatch(k)]
-        if not any(type(each) is dict and each.get("action") == "accept" for each in confirmations):
+        if not self._holds_a_yes():
             return
-        counters = self._settings.counters
-        if counters is None or isinstance(counters, MemoryCounters):
-            counters = StoredCounters(self._settings.store())
         ttl = state["expires"] - time.time() + 60  # The margin covers clocks that differ.
+        uses = Uses(self._settings.stores.confirmations(self._settings.counters), ttl)
         try:
-            uses, _ = counters.add(f"once:{state['nonce']}", 1, ttl)
+            claimed = Once(uses, f"once:{state['nonce']}").claim(lambda count: count == 1)
         except Exception as error:
             self._call.library_error = error
             raise
-        if uses > 1:
+        if claimed is None:
             raise ToolError(
                 "This confirmation has already been used, so nothing was done again. The call "
                 "that used it may have done its work: check before you ask the user once more."
             )
 
+    def _holds_a_yes(self) -> bool:
+        for key, response in self._known.items():
+            is_accepted = type(response) is dict and response.get("action") == "accept"
+            if is_accepted and _MADE_KEY.fullmatch(key):
+                return True
+        return False
+
     def can_ask(self, kind: str) -> bool:
-        call = self._call
-        is_declared = kinds.supports(call.capabilities, kind)
-        return is_declared and self._reaches_client()
+        return kinds.supports(self._call.capabilities, kind) and self._reaches_client()
 
     def _reaches_client(self) -> bool:
+        if self._call.revision.asks_in_results:
+            return True
         session = self._call.channel.session
-        return self._call.revision.asks_in_results or (session is not None and session.can_ask())
+        return session is not None and session.can_ask()
 
     def confirm(self, message: str, in_browser: bool) -> bool:
-        key, call = self._key("confirm", message), self._call
-        has_page = self._settings.approval_url is not None and call.identity is not None
-        if in_browser or (has_page and not (self.can_ask("form") and self._will_come_back())):
+        key = self._key("confirm", message)
+        if in_browser or self._prefers_the_page():
             return self._approval(key, message)
         return bool(self._answers({key: kinds.confirmation(message)})[key])
+
+    def _prefers_the_page(self) -> bool:
+        has_page = self._settings.approval_url is not None and self._call.identity is not None
+        if not has_page:
+            return False
+        return not self.can_ask("form") or not self._will_come_back()
 
     def _will_come_back(self) -> bool:
         """Whether the client would fetch the result once its user has answered."""
         call = self._call
-        session, name = call.channel.session, (call.client or {}).get("name")
-        is_connected = (
-            session is None or session.stays_connected or call.channel.answers is not None
-        )
-        return is_connected or call.revision.resumes_streams or name in _KNOWN_TO_RESUME
+        session = call.channel.session
+        if session is None or session.stays_connected:
+            return True
+        if call.channel.answers is not None:  # It is a task, or the client has come back once.
+            return True
+        client = call.client or {}
+        return call.revision.resumes_streams or client.get("name") in _KNOWN_TO_RESUME
 
     def ask(self, key: str, message: str, form: Any) -> Any:
         return self._answers({key: kinds.form(message, form)})[key]
 
     def elicit(self, message: str, form: Any, labels: JSONObject) -> tuple[str, Any]:
         key = self._key("elicit", message)
-        question = (
-            kinds.confirmation(message) if form is None else kinds.any_form(message, form, labels)
-        )
+        if form is None:
+            question = kinds.confirmation(message)
+        else:
+            question = kinds.any_form(message, form, labels)
         data = self._answers({key: question})[key]
         action = self.used[_kept_as(key, question)]["action"]
-        if form is None:
-            return ("accept", {}) if data else ("cancel" if action == "cancel" else "decline", None)
-        return action, data
+        if form is not None:
+            return action, data
+        if data:
+            return "accept", {}
+        if action == "cancel":
+            return "cancel", None
+        return "decline", None  # An "accept" with an unticked box is a no too.
 
     def _key(self, kind: str, message: str) -> str:
         """Ties an answer to these words, and to this turn if they are asked twice."""
         self._messages.append(message)
-        return f"{kind}-" + digest([message, self._messages.count(message) - 1])[:32]
+        turn = self._messages.count(message) - 1
+        return f"{kind}-{digest([message, turn])[:32]}"
 
     def ask_url(self, key: str, message: str, url: str) -> bool:
         return bool(self._answers({key: kinds.visit(message, url)})[key])
@@ -142,18 +166,21 @@ class Asker:
     def finish(self, failure: Exception | None) -> None:
         if self._approvals is not None:
             # A decision that nobody else keeps must be there again when the call is repeated.
-            keeps = self._server_keeps_answers and isinstance(failure, Paused)
-            self._approvals.finish(failure, is_kept=keeps or isinstance(failure, Detached))
+            waits_on_the_server = self._server_keeps_answers and isinstance(failure, Paused)
+            becomes_a_task = isinstance(failure, Detached)
+            self._approvals.finish(failure, is_kept=waits_on_the_server or becomes_a_task)
         if isinstance(failure, RunAgain):
-            self.used, self._messages = {}, []
+            self.used = {}
+            self._messages = []
 
     def _answers(self, asked: Mapping[str, kinds.Question]) -> dict[str, Any]:
         """The answer to each question. Whatever prevents that stops the handler for certain."""
         try:
             self._check_can_ask(asked)
             values = self._read(asked)
-            if len(values) < len(asked):
-                raise Paused(self._ask({k: q for k, q in asked.items() if k not in values}))
+            unanswered = {key: each for key, each in asked.items() if key not in values}
+            if unanswered:
+                raise self._ask(unanswered)
         except Exception as reason:
             raise self._call.halt(reason) from None
         return values
@@ -170,7 +197,7 @@ class Asker:
             if self._call.identity is None:
                 raise ToolError("Only a signed-in user can approve this. Nothing was done.")
             self._approvals = self._approvals or Approvals(self._call, self._settings)
-            is_approved = bool(self._approvals.decision(key, message))
+            is_approved = self._approvals.decision(key, message)
         except Exception as reason:
             raise self._call.halt(reason) from None
         self.used[kept_as] = {"approved": is_approved}
@@ -202,46 +229,61 @@ class Asker:
 
     def _read(self, asked: Mapping[str, kinds.Question]) -> dict[str, Any]:
         """The values of the valid answers. An invalid one is left out, and so is asked again."""
-        values, known = {}, self._known
+        values = {}
         for key, question in asked.items():
-            kept_as = _kept_as(key, question)
-            if kept_as in known:
-                response = known[kept_as]
-            elif key in known or question.needs_state:
-                is_to_these_words = known.get(_ABOUT, {}).get(key, kept_as) == kept_as
-                response = known.get(key) if is_to_these_words else None
+            response = self._response_to(key, question)
+            if type(response) is not dict:
+                continue
+            try:
+                values[key] = question.read(response)
+            except Invalid as error:
+                self._refused[key] = [clip(text, 300) for text in error.problems[:10]]
             else:
-                response = None if self._was_asked(key) else self._sent.get(key)
-            if type(response) is dict:
-                try:
-                    values[key] = question.read(response)
-                    self.used[kept_as] = response
-                except Invalid as error:
-                    self._refused[key] = [clip(text, 300) for text in error.problems[:10]]
+                self.used[_kept_as(key, question)] = response
         return values
+
+    def _response_to(self, key: str, question: kinds.Question) -> Any:
+        kept_as = _kept_as(key, question)
+        if kept_as in self._known:  # It was read in an earlier round.
+            return self._known[kept_as]
+        if key in self._known or question.needs_state:
+            was_about = self._known.get(_ABOUT, {}).get(key, kept_as)
+            if was_about != kept_as:  # The handler's words have changed since they were shown.
+                return None
+            return self._known.get(key)
+        if self._was_asked(key):
+            return None
+        return self._sent.get(key)  # A client may fill in a form before it has been asked to.
 
     def _was_asked(self, key: str) -> bool:
         """In an earlier round, and in other words. A client may send that answer again."""
         return any(each.startswith(f"{key}~") for each in self._known)
 
-    def _ask(self, asked: Mapping[str, kinds.Question]) -> Result:
-        revision, plain = self._call.revision, self._settings.encoder.plain
-        requests = {key: revision.question(plain(each.request)) for key, each in asked.items()}
-        for key in filter(self._refused.get, requests):  # For a client that can show why.
-            params = requests[key]["params"]
-            meta = params.get("_meta", {}) | {"mcp-wsgi/refused": self._refused[key]}
-            requests[key] = requests[key] | {"params": params | {"_meta": meta}}
+    def _ask(self, asked: Mapping[str, kinds.Question]) -> Paused:
+        requests = {key: self._request_for(key, question) for key, question in asked.items()}
+        about = {key: _kept_as(key, question) for key, question in asked.items()}
+        answers = self.used | {_ABOUT: about}
         result: Result = {"resultType": "input_required", "inputRequests": requests}
-        answers = self.used | {_ABOUT: {key: _kept_as(key, each) for key, each in asked.items()}}
-        if self._server_keeps_answers:  # For the task or the session, and never sent.
-            result["kept"] = {"answers": answers, "ttl": self._settings.question_ttl}
-        elif self._sealer is not None:
-            state = {"answers": answers, "asked": list(asked), "nonce": os.urandom(16).hex()}
-            result["requestState"] = self._sealer.seal(state, self._binding)
-        return result
+        if self._server_keeps_answers:
+            return Paused(result, Pause(requests, answers, self._settings.question_ttl))
+        assert self._sealer is not None, "`_check_can_ask` has seen to that."
+        state = {"answers": answers, "asked": list(asked), "nonce": os.urandom(16).hex()}
+        result["requestState"] = self._sealer.seal(state, self._binding)
+        return Paused(result, None)
+
+    def _request_for(self, key: str, question: kinds.Question) -> JSONObject:
+        request = self._call.revision.question(self._settings.encoder.plain(question.request))
+        problems = self._refused.get(key)
+        if not problems:
+            return request
+        # For a client that can show why it is asked again.
+        meta = request["params"].get("_meta", {}) | {"mcp-wsgi/refused": problems}
+        return request | {"params": request["params"] | {"_meta": meta}}
 
 
 def _kept_as(key: str, question: kinds.Question) -> str:
+    """The key of an answer that has been read: the handler's key, tied to the question's words."""
     message = question.request["params"].get("message")
-    is_in_key = message is None or _MADE_KEY.fullmatch(key)
-    return key if is_in_key else f"{key}~{digest(str(message))[:16]}"
+    if message is None or _MADE_KEY.fullmatch(key):  # A key that we made holds the words already.
+        return key
+    return f"{key}~{digest(str(message))[:16]}"

@@ -77,7 +77,9 @@ def _member_names(hint: Any) -> Iterator[tuple[Any, str]]:
     """A bare 1 or 2 would mean nothing to the user, so an enum of numbers is shown by its names."""
     if isinstance(hint, enum.EnumType):
         members: Any = hint
-        yield from ((m.value, _label(m)) for m in members if not isinstance(m.value, str))
+        for member in members:
+            if not isinstance(member.value, str):
+                yield member.value, _label(member)
     for inner in get_args(hint):
         yield from _member_names(inner)
 
@@ -92,32 +94,43 @@ def _title(name: str) -> str:
 
 
 def _drawable(name: str, schema: JSONObject, labels: Mapping[Any, str]) -> JSONObject:
-    items = schema.get("items", {})
+    """One field, with only the keywords that a client knows how to draw."""
     if "enum" in schema:
         schema = schema | _as_text(schema, labels)
-    elif "enum" in items:
-        choices = _as_text(items, labels)
-        titled = zip(choices["enum"], choices.get("enumNames", ()), strict=False)
-        options = [{"const": value, "title": title} for value, title in titled]
-        schema = schema | {"items": {"anyOf": options} if options else choices}
-        if "default" in schema:
-            schema["default"] = list(map(_spelled, schema["default"]))
-    kind = schema.get("type")
-    if (
-        type(kind) is not str
-        or kind not in _KEYWORDS
-        or (kind == "array" and not items.keys() & {"enum", "anyOf"})
-    ):
+    elif "enum" in schema.get("items", {}):
+        schema = _as_several_texts(schema, labels)
+    if not _can_be_drawn(schema):
         raise ConfigurationError(
             f"The form field {name!r} must be text, a number, a boolean, or a list of choices."
         )
-    kept = ("type", "title", "description", "default", *_KEYWORDS[kind])
-    field = {k: v for k, v in schema.items() if k in kept and (k != "format" or v in _FORMATS)}
+    kept = ("type", "title", "description", "default", *_KEYWORDS[schema["type"]])
+    field = {keyword: value for keyword, value in schema.items() if keyword in kept}
+    if "format" in field and field["format"] not in _FORMATS:
+        del field["format"]
     if not schema.keys().isdisjoint(_ONLY_IN_WORDS):
-        field["description"] = (
-            f"{field.get('description', '')} Enter {expectation(schema)}.".strip()
-        )
+        description = field.get("description", "")
+        field["description"] = f"{description} Enter {expectation(schema)}.".strip()
     return {"title": _title(name)} | field
+
+
+def _can_be_drawn(schema: JSONObject) -> bool:
+    kind = schema.get("type")
+    if kind == "array":
+        items = schema.get("items", {})
+        return "enum" in items or "anyOf" in items
+    return type(kind) is str and kind in _KEYWORDS
+
+
+def _as_several_texts(schema: JSONObject, labels: Mapping[Any, str]) -> JSONObject:
+    """A list of choices. The protocol gives these their titles through `anyOf`."""
+    items = _as_text(schema["items"], labels)
+    if items.get("enumNames"):
+        titled = zip(items["enum"], items["enumNames"], strict=True)
+        items = {"anyOf": [{"const": value, "title": title} for value, title in titled]}
+    several = schema | {"items": items}
+    if "default" in schema:
+        several["default"] = list(map(_spelled, schema["default"]))
+    return several
 
 
 def _as_text(schema: JSONObject, labels: Mapping[Any, str]) -> JSONObject:

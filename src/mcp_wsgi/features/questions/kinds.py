@@ -37,8 +37,11 @@ def supports(capabilities: JSONObject, kind: str) -> bool:
         raise ConfigurationError(f"The kinds of question are {', '.join(_CAPABILITIES)}.")
     [(name, modes)] = _CAPABILITIES[kind].items()
     declared = capabilities.get(name)
-    # An empty elicitation capability stands for forms.
-    return type(declared) is dict and all(mode in (declared or ("form",)) for mode in modes)
+    if type(declared) is not dict:
+        return False
+    if not declared:  # An empty elicitation capability stands for forms.
+        declared = {"form": {}}
+    return all(mode in declared for mode in modes)
 
 
 def required_capabilities(kinds: set[str]) -> JSONObject:
@@ -52,7 +55,9 @@ def required_capabilities(kinds: set[str]) -> JSONObject:
 def confirmation(message: str) -> Question:
     def read(response: JSONObject) -> bool:
         # Some clients add a tick box of their own to a form that has no fields.
-        return _accepted(response) and not any(v is False for v in _content(response).values())
+        if not _accepted(response):
+            return False
+        return not any(value is False for value in _content(response).values())
 
     empty = {"type": "object", "properties": {}}
     return Question("form", _elicit("form", message, requestedSchema=empty), read, needs_state=True)
@@ -62,7 +67,9 @@ def form(message: str, fields: Any) -> Question:
     shown = form_of(fields)
 
     def read(response: JSONObject) -> Any:
-        return shown.load(_content(response)) if _accepted(response) else None
+        if not _accepted(response):
+            return None
+        return shown.load(_content(response))
 
     return Question("form", _elicit("form", message, requestedSchema=shown.schema), read)
 
@@ -105,14 +112,18 @@ def general(request: Mapping[str, Any]) -> Question:
     """A request in the protocol's own form. Its response is checked, and handed over whole."""
     method, params = request.get("method"), request.get("params", {})
     if method == "elicitation/create" and params.get("mode") == "url":
-        kind, check = "url", visit(params["message"], params["url"]).read
+        kind = "url"
+        check = visit(params["message"], params["url"]).read
     elif method == "elicitation/create":
-        kind, check = "form", form(params["message"], params["requestedSchema"]).read
+        kind = "form"
+        check = form(params["message"], params["requestedSchema"]).read
     elif method == "sampling/createMessage":
-        kind = "sampling_tools" if "tools" in params or "toolChoice" in params else "sampling"
+        has_tools = "tools" in params or "toolChoice" in params
+        kind = "sampling_tools" if has_tools else "sampling"
         check = _holding(role=str, model=str, content=(dict, list))
     elif method == "roots/list":
-        kind, check = "roots", _holding(roots=list)
+        kind = "roots"
+        check = _holding(roots=list)
     else:
         raise ConfigurationError(
             "An input request's method is elicitation/create, sampling/createMessage or roots/list."
@@ -122,7 +133,9 @@ def general(request: Mapping[str, Any]) -> Question:
         check(response)
         return clone(response)
 
-    return Question(kind, {"method": method, "params": dict(params)}, read, kind == "url")
+    return Question(
+        kind, {"method": method, "params": dict(params)}, read, needs_state=kind == "url"
+    )
 
 
 def _elicit(mode: str, message: str, **more: Any) -> JSONObject:

@@ -2,18 +2,14 @@
 
 The application announces a change from any process, into a short log in the shared store. Nothing
 pushes it on. What a listener wants is kept in its session's store, and its cursor says up to which
-position in the log it has heard. Format 1 of a cursor is `n1.<key>.<position>.<request id in
-base64url>`. The key is bound to the caller. If a resource could not be read just then because its
-handler crashed, format 1.1 adds a dot and four hex digits for each such URI, to try again.
+position in the log it has heard.
 
 Scopes cannot tell whose row a URI names. Only the resource's function can. So before a listener is
 told that a resource has changed, it is read as that caller, and a read that fails tells nothing.
 """
 
-import base64
 import contextlib
 import math
-import re
 import time
 from collections.abc import Callable, Iterable
 from typing import Protocol, cast
@@ -34,7 +30,6 @@ from ...protocol import (
     Revision,
     decode,
     encode,
-    encoded_id,
     object_param,
     text_param,
     unknown_method,
@@ -45,6 +40,7 @@ from .. import quota
 from ..resources.methods import resource_not_found
 from ..resources.uri_templates import normalised
 from .changes import Changes
+from .listener_cursor import ListenerCursor, mark_of, read_cursor
 from .streams import Due, store_may_fail
 
 LISTEN = "subscriptions/listen"
@@ -52,9 +48,6 @@ MAX_URIS = 100
 
 _LISTS = {name: f"{name}ListChanged" for name in ("tools", "prompts", "resources")}
 _TTL = 3600
-_CURSOR = re.compile(
-    r"n1\.([0-9a-f]{40})\.([0-9]{1,18})\.([A-Za-z0-9_=-]{1,400})(?:\.([0-9a-f]{4,400}))?"
-)
 _MAX_ID_BYTES = 300
 
 
@@ -73,8 +66,9 @@ class Listeners:
     """Both ends of one server's subscriptions."""
 
     def __init__(self, engine: Engine) -> None:
-        self._engine, self._interval = engine, engine.settings.subscriptions.interval
-        self._changes = Changes(engine.settings.store, engine.settings.name)
+        self._engine = engine
+        self._interval = engine.settings.subscriptions.interval
+        self._changes = Changes(engine.settings.stores.records, engine.settings.name)
         engine.capability_details = {name: {"listChanged": True} for name in _LISTS}
         engine.capability_details["resources"]["subscribe"] = True
         engine.offer({}, {LISTEN: self._listen, "resources/subscribe": self._subscribe})
@@ -89,9 +83,14 @@ class Listeners:
                 )
             subjects.append(normalised(each))
         integration = self._engine.integration
-        if tenant is None and (current := running.get()) is not None:
-            tenant = _tenant_of(current[0].channel)
-        tenant = integration.current_tenant() if tenant is None else str(tenant)
+        current = running.get()
+        if tenant is not None:
+            tenant = str(tenant)
+        elif current is not None:
+            call, _ = current
+            tenant = _tenant_of(call.channel)
+        if tenant is None:
+            tenant = integration.current_tenant()
 
         def add() -> None:
             try:
@@ -122,9 +121,8 @@ class Listeners:
         with store_may_fail():
             self._keep(key, lambda stored: stored.update(listener), call.channel, session)
             position = self._changes.position()
-        session.open(
-            call.request_id, self._due([_notification(*first)], key, position, call.request_id)
-        )
+        cursor = ListenerCursor(key, position, call.request_id)
+        session.open(call.request_id, self._due([_notification(*first)], cursor))
         return tag
 
     def _subscribe(self, call: Call) -> Result:
@@ -139,15 +137,19 @@ class Listeners:
 
     def _unsubscribe(self, call: Call) -> Result:
         uri = text_param(call.params, "uri")
-        return {} if call.handshake is None else self._change_uris(call, uri, is_wanted=False)
+        if call.handshake is None:
+            return {}
+        return self._change_uris(call, uri, is_wanted=False)
 
     def _change_uris(self, call: Call, uri: str, is_wanted: bool) -> Result:
         session = cast(Listening, call.channel.session)
 
         def change(stored: JSONObject) -> None:
             before = stored.get("wanted", {}).get("resourceSubscriptions", [])
-            uris = _checked_uris([each for each in before if each != uri] + [uri] * is_wanted)
-            stored.update(self._older_listener(call.channel, session, uris))
+            uris = [each for each in before if each != uri]
+            if is_wanted:
+                uris.append(uri)
+            stored.update(self._older_listener(call.channel, session, _checked_uris(uris)))
             stored.setdefault("position", position)  # For a client that opens its stream later.
 
         with store_may_fail():
@@ -157,64 +159,71 @@ class Listeners:
 
     def farewell(self, cursor: str) -> bytes:
         """The result with which a `subscriptions/listen` ends, so that its client listens anew."""
-        request_id = _request_id(cursor.split(".")[3])
-        return self._engine.writer.write(request_id, _tag(request_id), labelled=True)
+        read = read_cursor(cursor)
+        assert read is not None, "We have just made this cursor."
+        return self._engine.writer.write(read.request_id, _tag(read.request_id), labelled=True)
 
     def has_news(self, cursor: str) -> bool:
         """Whether anything at all has changed. It is cheap enough to ask many times a second."""
-        match = _CURSOR.fullmatch(cursor)
-        return match is None or self._changes.since(int(match[2]), (), None)[1] > int(match[2])
+        read = read_cursor(cursor)
+        if read is None:
+            return True
+        _, latest = self._changes.since(read.position, (), None)
+        return latest > read.position
 
-    def due(self, cursor: str, channel: Channel, session: Listening) -> Due | None:
-        """What has changed since a cursor. `None` if this caller has no such listener."""
-        match, own_key = _CURSOR.fullmatch(cursor), session.version and _own_key(session)
-        key = match[1] if match else None if cursor else own_key
-        if not key:
+    def due(self, text: str, channel: Channel, session: Listening) -> Due | None:
+        """What has changed since a cursor. `None` if this caller has no such listener.
+
+        An older client has one listener for its whole session, and starts with the empty cursor.
+        """
+        cursor = read_cursor(text)
+        own_key = _own_key(session) if session.version else None
+        if cursor is not None:
+            key = cursor.key
+        elif text == "" and own_key is not None:
+            key = own_key
+        else:
             return None
         listener = Documents(session.store(), "listener", _TTL).read(key)
         if key == own_key:
-            listener, request_id = listener or self._older_listener(channel, session, []), b"0"
-        elif match and listener.get("owner") == self._owner(channel) and _request_id(match[3]):
-            request_id = _request_id(match[3])
-        else:
+            listener = listener or self._older_listener(channel, session, [])
+        elif listener.get("owner") != self._owner(channel) or not (cursor and cursor.request_id):
             return None
-        position = int(match[2]) if match else listener.get("position")
+        # A stored position is only for the first visit. From then on the cursor holds it.
         if "position" in listener or listener.get("renew", math.inf) < time.time():
             with contextlib.suppress(ProtocolError):  # Past the quota, it is left to expire.
                 self._keep(key, lambda stored: stored.pop("position", None), channel, session)
-        if position is None:
-            return self._due([], key, self._changes.position(), request_id)
-        missed = re.findall("....", match[4] or "") if match else []
-        news, position, missed = self._news(listener, position, missed, channel, request_id)
-        due = self._due(news, key, position, request_id)
-        return due._replace(cursor=".".join([due.cursor, "".join(missed)])) if missed else due
+        if cursor is None and "position" not in listener:
+            return self._due([], ListenerCursor(key, self._changes.position(), b"0"))
+        if cursor is None:
+            cursor = ListenerCursor(key, listener["position"], b"0")
+        return self._news(listener, cursor, channel)
 
-    def _news(
-        self,
-        listener: JSONObject,
-        position: int,
-        missed: list[str],
-        channel: Channel,
-        request_id: bytes,
-    ) -> tuple[list[bytes], int, list[str]]:
-        wanted, revision = listener["wanted"], REVISIONS[listener["version"]]
+    def _news(self, listener: JSONObject, cursor: ListenerCursor, channel: Channel) -> Due:
+        wanted = listener["wanted"]
+        revision = REVISIONS[listener["version"]]
         subjects = [*self._lists(wanted), *wanted.get("resourceSubscriptions", ())]
+        # The log has one spelling of a URI. The client is told of it in its own.
         as_asked = {normalised(each): each for each in subjects}
-        changed, position = self._changes.since(position, as_asked, _tenant_of(channel))
-        changed += [
-            each for each in as_asked if missed and each not in changed and _mark(each) in missed
-        ]
-        news, missed, tag = [], [], {} if revision.has_handshake else _tag(request_id)
-        for subject in map(as_asked.__getitem__, changed):
+        changed, position = self._changes.since(cursor.position, as_asked, _tenant_of(channel))
+        if cursor.missed:
+            unchanged = [each for each in as_asked if each not in changed]
+            changed += [each for each in unchanged if mark_of(each) in cursor.missed]
+        tag = {} if revision.has_handshake else _tag(cursor.request_id)
+        news = []
+        missed = []
+        for each in changed:
+            subject = as_asked[each]
             if subject in _LISTS:
                 news.append(_notification(f"notifications/{subject}/list_changed", tag))
-            elif (reply := self._read(subject, channel, revision)).outcome == "crashed":
-                missed.append(_mark(normalised(subject)))
-            elif "contents" in (reply.result or ()):
-                news.append(
-                    _notification("notifications/resources/updated", {"uri": subject, **tag})
-                )
-        return news, position, missed
+                continue
+            reply = self._read(subject, channel, revision)
+            if reply.outcome == "crashed":
+                missed.append(mark_of(each))
+            elif reply.result is not None and "contents" in reply.result:
+                params = {"uri": subject, **tag}
+                news.append(_notification("notifications/resources/updated", params))
+        return self._due(news, cursor._replace(position=position, missed=tuple(missed)))
 
     def _read(self, uri: str, listener: Channel, revision: Revision) -> Reply:
         silent = Channel(listener.identity, request=listener.request)
@@ -244,7 +253,8 @@ class Listeners:
     def _keep(
         self, key: str, change: Callable[[JSONObject], object], channel: Channel, session: Listening
     ) -> None:
-        store, subject = session.store(), f"{self._engine.settings.name} listeners"
+        store = session.store()
+        subject = f"{self._engine.settings.name} listeners"
         if not quota.Quota(store, subject, channel.counted_as).take(key, _TTL):
             message = f"A caller may have {quota.MAX_ROWS} different subscriptions in an hour."
             raise ProtocolError(INVALID_REQUEST, message)
@@ -255,13 +265,8 @@ class Listeners:
 
         Documents(store, "listener", _TTL).change(key, renew)
 
-    def _due(self, news: list[bytes], key: str, position: int, request_id: bytes) -> Due:
-        cursor = f"n1.{key}.{position}.{base64.urlsafe_b64encode(request_id).decode()}"
-        return Due(news, cursor, self._interval, is_listener=True)
-
-
-def _mark(uri: str) -> str:
-    return digest(uri)[:4]
+    def _due(self, news: list[bytes], cursor: ListenerCursor) -> Due:
+        return Due(news, str(cursor), self._interval, is_listener=True)
 
 
 def _tenant_of(channel: Channel) -> str | None:
@@ -278,14 +283,6 @@ def _tag(request_id: bytes) -> JSONObject:
 
 def _notification(method: str, params: JSONObject) -> bytes:
     return encode({"jsonrpc": "2.0", "method": method, "params": params})
-
-
-def _request_id(encoded: str) -> bytes:
-    """Empty unless it is an id."""
-    try:
-        return encoded_id({"id": decode(base64.urlsafe_b64decode(encoded))}) or b""
-    except (ValueError, ProtocolError):
-        return b""
 
 
 def _checked_uris(uris: object) -> list[str]:

@@ -40,7 +40,8 @@ class Session:
     stays_connected = False
 
     def __init__(self, engine: Engine, store: Callable[[], TaskStore]) -> None:
-        self._engine, self.store = engine, store
+        self._engine = engine
+        self.store = store
         # Names the session in the store. Empty while there is nothing to name.
         self.key = ""
         self.version: str | None = None
@@ -59,16 +60,25 @@ class Session:
                 return None
             if request_id is not None and request_id in self._overheard:
                 raise Fault.CANCELLED.error("The request was cancelled.")
-            declared, streams = channel.protocol_version, len(self.opened)
-            if declared is None and named_version(message) is None:
-                channel.protocol_version = self._version_for(message)
-            reply = self._engine.answer(message, channel)
-            channel.protocol_version = declared
-            if reply is None or reply.result is not None:
-                self._take_note(message, channel, reply)
-            return None if any(id == request_id for id, _ in self.opened[streams:]) else reply
+            return self._answer(message, request_id, channel)
         except ProtocolError as error:
-            return Reply.failure(error, request_id if "method" in message else None)
+            if "method" not in message:  # It is a response, whose id is one of ours.
+                return Reply.failure(error)
+            return Reply.failure(error, request_id)
+
+    def _answer(self, message: Any, request_id: bytes | None, channel: Channel) -> Reply | None:
+        declared_version = channel.protocol_version
+        streams_before = len(self.opened)
+        if declared_version is None and named_version(message) is None:
+            channel.protocol_version = self._version_for(message)
+        reply = self._engine.answer(message, channel)
+        channel.protocol_version = declared_version
+        if reply is None or reply.result is not None:
+            self._take_note(message, channel, reply)
+        for opened_by, _ in self.opened[streams_before:]:
+            if opened_by == request_id:
+                return None
+        return reply
 
     def _version_for(self, message: Any) -> str | None:
         """Some clients name their version only once. And any may ping before it has."""
@@ -85,8 +95,9 @@ class Session:
             self.greet(new_greeting(reply.protocol_version or "", message.get("params") or {}))
         elif reply.method == "logging/setLevel":
             self._note(channel, lambda notes: notes.update(level=message["params"]["level"]))
-        elif reply.result and "kept" in reply.result and "inputRequests" in reply.result:
-            self.open(encoded_id(message) or b"", self._calls(channel).start(message, reply))
+        elif reply.pause is not None:
+            first = self._calls(channel).start(message, reply.protocol_version or "", reply.pause)
+            self.open(encoded_id(message) or b"", first)
 
     def greet(self, greeting: Greeting) -> None:
         self.key, self.version, self.handshake = greeting
@@ -103,8 +114,11 @@ class Session:
         The empty cursor is the start of an older client's own stream of changes. The only error
         that this raises is `STORE_UNAVAILABLE`.
         """
-        if cursor[:1] not in ("", "n"):
-            return self._calls(channel).due(cursor) if self.key else None
+        is_a_listeners = cursor == "" or cursor.startswith("n")
+        if not is_a_listeners:
+            if not self.key:
+                return None
+            return self._calls(channel).due(cursor)
         if self._engine.settings.subscriptions is None:
             return None
         from .listeners import Listeners
@@ -141,8 +155,12 @@ class Session:
                 self._calls(channel).cancel(request_id)
 
     def is_cancelled(self, request_id: bytes, channel: ChannelHooks) -> bool:
+        if request_id in self._overheard:
+            return True
         cancelled = self._read_notes(channel).get("cancelled")
-        return request_id in self._overheard or bool(cancelled and _short(request_id) in cancelled)
+        if not cancelled:  # Most sessions have none, and are spared the digest.
+            return False
+        return _short(request_id) in cancelled
 
     def log_level(self, channel: ChannelHooks) -> str | None:
         return self._read_notes(channel).get("level")
@@ -179,7 +197,7 @@ class SignedSession(Session):
     new_id: str | None = None
 
     def __init__(self, engine: Engine, channel: Channel, given: str | None) -> None:
-        super().__init__(engine, engine.settings.store)
+        super().__init__(engine, engine.settings.stores.records)
         engine.identify(channel)
         self._signer = engine.settings.signer or Signer(_NO_SECRET, engine.settings.name)
         self._caller = channel.caller_key
@@ -190,11 +208,14 @@ class SignedSession(Session):
 
     def greet(self, greeting: Greeting) -> None:
         self._remember(greeting)
-        self.new_id, self._has_ended = write_session_id(self._signer, self._caller, greeting), False
+        self.new_id = write_session_id(self._signer, self._caller, greeting)
+        self._has_ended = False
 
     def _remember(self, greeting: Greeting) -> None:
         """Without a secret an id is only the client's word, and names nothing in the store."""
-        super().greet(greeting if self._engine.settings.signer else greeting._replace(nonce=""))
+        if self._engine.settings.signer is None:
+            greeting = greeting._replace(nonce="")
+        super().greet(greeting)
 
     def can_ask(self) -> bool:
         if self._has_ended and self._engine.settings.signer:  # A 404 has it initialize again.
@@ -230,15 +251,19 @@ class ConnectedSession(Session):
             if not last.messages:
                 with contextlib.suppress(ProtocolError):  # The store may be back next time.
                     due = self.due(last.cursor, channel)
-            if due is not None and not due.is_over:
+            if due is None:
+                continue
+            if not due.is_over:
                 self.open(request_id, due._replace(messages=[]))
-            yield from due.messages if due else ()
+            yield from due.messages
 
 
 def _cancelled_in(message: Any) -> list[bytes]:
     match message:
         case {"method": "notifications/cancelled", "params": {"requestId": named}}:
-            return [] if (request_id := encoded_id({"id": named})) is None else [request_id]
+            request_id = encoded_id({"id": named})
+            if request_id is not None:
+                return [request_id]
     return []
 
 

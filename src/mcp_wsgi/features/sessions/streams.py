@@ -28,18 +28,19 @@ def store_may_fail() -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        is_ours = isinstance(error, ProtocolError)
-        if is_ours and (error.args[0] != INTERNAL_ERROR or getattr(error, "fault", None)):
-            raise
-        # No traceback: a store's message may hold its address and password.
-        log_failure("the store", error, with_traceback=is_ours)
+        if isinstance(error, ProtocolError) and (error.code != INTERNAL_ERROR or error.fault):
+            raise  # It was written for the client.
+        # A store's own message may hold its address and password. One of ours, which names a
+        # format that is too new, does not.
+        log_failure("the store", error, with_traceback=isinstance(error, ProtocolError))
         raise Fault.STORE_UNAVAILABLE.error("The server cannot reach its store just now.") from None
 
 
 def joined(parts: list[Due]) -> Due:
     """Several streams as one, which goes on until the last of them is over."""
     going = [part for part in parts if not part.is_over]
+    # Once all are over, the cursor still names them, so that their last messages can be repeated.
     cursor = ",".join(part.cursor for part in going or parts)
     messages = [message for part in parts for message in part.messages]
     retry = min(part.retry for part in parts)
-    return Due(messages, cursor, retry, not going, parts[0].is_listener)
+    return Due(messages, cursor, retry, is_over=not going, is_listener=parts[0].is_listener)

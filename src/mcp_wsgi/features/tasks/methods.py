@@ -11,6 +11,7 @@ from functools import partial
 
 from ...access import digest
 from ...engine import Call, Engine, Limited
+from ...forwarding import with_stored_origin
 from ...logs import log_failure
 from ...protocol import (
     CAPABILITIES_KEY,
@@ -43,7 +44,7 @@ class TaskMethods:
 
     def __init__(self, engine: Engine) -> None:
         self._engine, self.settings = engine, engine.settings.tasks or Tasks()
-        self._tasks = TaskRepository(self.settings, self.settings.store or engine.settings.store())
+        self._tasks = TaskRepository(self.settings, engine.settings.stores)
         self.run = Worker(engine, self._tasks)
         runner, name = self.settings.runner, engine.settings.name
         self._enqueue = runner.attach(name, self.run) if isinstance(runner, TaskRunner) else runner
@@ -56,20 +57,22 @@ class TaskMethods:
         }
         self._engine.offer(_CAPABILITY, methods)
 
-    def start(self, call: Call) -> Task:
+    def start(self, call: Call, calls_the_site: bool) -> Task:
         """Store a call as a task, and queue it."""
         caller, plain = call.identity, self._engine.settings.encoder.plain
         stored = caller and without_none(
             **{name: getattr(caller, name) for name in _STORED_OF_CALLER}
         )
+        meta = with_stored_origin(call.meta, call.channel.request, with_headers=calls_the_site)
+        meta[CAPABILITIES_KEY] = call.capabilities
+        if call.client is not None:
+            meta[CLIENT_KEY] = call.client
         task = Task(
             id=secrets.token_hex(20),
             owner=self._owner(call),
             tool=call.name,
             arguments=call.arguments,
-            meta=call.meta
-            | {CAPABILITIES_KEY: call.capabilities}
-            | without_none(**{CLIENT_KEY: call.client}),
+            meta=meta,
             identity=plain(stored),
             carried=plain(self._engine.integration.carry(caller)),
             answers=call.answers_used,

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from ...stores.records import TaskStore, swap
+from ...stores.resolver import Stores
 from .runners import Tasks
 from .task import Task
 
@@ -19,8 +20,13 @@ T = TypeVar("T")
 class TaskRepository:
     """The tasks in one server's store."""
 
-    def __init__(self, settings: Tasks, store: TaskStore) -> None:
-        self.settings, self.store = settings, store
+    def __init__(self, settings: Tasks, stores: Stores) -> None:
+        self.settings = settings
+        self._stores = stores
+
+    @property
+    def store(self) -> TaskStore:
+        return self._stores.tasks()
 
     def create(self, task: Task) -> None:
         self.set_deadline(task)
@@ -39,7 +45,10 @@ class TaskRepository:
         """
 
         def rewrite(record: str | None) -> tuple[str | None, float, T | None]:
-            if (task := _parsed(record if record or not if_lost else if_lost.record())) is None:
+            if record is None and if_lost is not None:
+                record = if_lost.record()
+            task = _parsed(record)
+            if task is None:
                 return None, 0, None
             outcome = edit(task)
             return task.record(), self._lifetime(task), outcome

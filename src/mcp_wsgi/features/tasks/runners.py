@@ -60,8 +60,8 @@ class Tasks:
     """Where a server keeps and runs its tasks. Times are in seconds.
 
     Args:
-        store: Where tasks are kept. By default that is `Server(store=...)`. If only this one is
-            given, it is the server's too.
+        store: A store for tasks alone. Usually leave it out, and give `Server(store=...)`. A server
+            that has no store of its own uses this one for everything.
         runner: A `TaskRunner`, or any function that has `server.run_task(task_id)` called later.
         ttl: How long a task is kept after its last change.
         lease: How long a worker may be silent before its task has failed.

@@ -1,8 +1,8 @@
 """One task: its stored form, the steps between its states, and what a client sees of it.
 
 A record is a JSON object of these fields and its `format`. Times are seconds since the epoch.
-Format 1.1 adds `carried`, and `tenant` in the identity. A task that has neither is still written as
-format 1. One that has either is refused by a release that would run it in the wrong tenant.
+Format 1.1 is written. Format 1, which lacks `carried` and the `tenant` in the identity, is read
+too.
 """
 
 import json
@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Literal, Self
 
-from ...protocol import INTERNAL_ERROR, JSONObject, ProtocolError, error_object, without_none
+from ...protocol import INTERNAL_ERROR, JSONObject, Pause, ProtocolError, error_object, without_none
 
 FORMAT = "1.1"
 WORKER_STOPPED = "The worker stopped while it ran the task. Some work may have been done."
@@ -58,11 +58,7 @@ class Task:
         return cls(**fields)
 
     def record(self) -> str:
-        fields = {"format": FORMAT, **vars(self)}
-        if not self.carried and "tenant" not in (self.identity or ()):
-            fields["format"] = 1
-            del fields["carried"]
-        return json.dumps(fields, allow_nan=False)
+        return json.dumps({"format": FORMAT, **vars(self)}, allow_nan=False)
 
     @property
     def is_active(self) -> bool:
@@ -88,9 +84,9 @@ class Task:
         if self.state == "queued" and time.time() - self.updated > max_wait:
             self.fail("No worker took up the task in time.")
 
-    def ask(self, requests: JSONObject, answers: JSONObject) -> None:
-        self.answers = answers
-        for key, request in requests.items():
+    def ask(self, pause: Pause) -> None:
+        self.answers = pause.answers
+        for key, request in pause.questions.items():
             shown = key
             while shown in self.used_keys:  # A client sees each key once in a task's life.
                 shown = f"{key}#{len(self.used_keys)}" if shown == key else shown + "+"

@@ -81,7 +81,7 @@ class TaskTool(Tool):
             with contextlib.suppress(Detached):
                 return super().run(call)
         try:
-            task = self._tasks.start(call)
+            task = self._tasks.start(call, self.calls_the_site)
         except Exception as error:
             call.library_error = error
             raise
@@ -96,9 +96,8 @@ class TaskTool(Tool):
         try:
             return super().run(call)
         except AwaitingUser:
-            call.used_rate_limit = (
-                True  # The request did, and the assistant will have to repeat it.
-            )
+            # The request was counted, and the assistant will have to repeat it.
+            call.used_rate_limit = True
             raise
 
 
@@ -165,8 +164,7 @@ class _ResultTool(_PollingTool):
             responses = call.questions.ask_all(task.details()["inputRequests"])
         except Halt:
             if isinstance(call.halted, Paused):
-                call.outcome = "asked"
-                return call.halted.result
+                return call.halted.as_result_of(call)
             raise call.halted or RuntimeError from None
         self._tasks.answer(call, task.id, responses)
         return _come_back(

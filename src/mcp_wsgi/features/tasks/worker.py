@@ -16,6 +16,7 @@ from typing import Any
 
 from ...access import Identity, caller_key
 from ...engine import Channel, Crash, Engine, Limited, next_turn, report_crash
+from ...forwarding import in_stored_origin
 from ...logs import log_failure
 from ...protocol import (
     INTERNAL_ERROR,
@@ -23,12 +24,14 @@ from ...protocol import (
     ConfigurationError,
     Fault,
     JSONObject,
+    Pause,
     ProtocolError,
     Reply,
     ToolError,
     clip,
     encode_object,
 )
+from ...stores.once import Edit, Once, Patience
 from ...stores.records import keep_trying
 from ..quota import Quota
 from ..tools.tool import text_result, tools_of
@@ -46,10 +49,11 @@ class TaskChannel(Channel):
 
     is_a_tasks = True
 
-    def __init__(self, tasks: TaskRepository, task: Task) -> None:
+    def __init__(self, tasks: TaskRepository, running: Task, answers: JSONObject) -> None:
         super().__init__()
-        self._tasks, self.answers = tasks, task.answers
-        self.stored = replace(task, arguments={}, answers={})
+        self._tasks = tasks
+        self.answers = answers
+        self.stored = running
         self._message: str | None = None
         self._next_report = -math.inf
         self.finished = threading.Event()
@@ -114,68 +118,74 @@ class Worker:
             self._tasks.change(task_id, give_up)
 
     def __call__(self, task_id: str) -> None:
+        once = Once(self._tasks, task_id, Patience(on_this_thread=self._tasks.settings.lease))
+        interrupted = Reply.failure(Fault.INTERNAL.error("The task was interrupted."))
         # The store may be the framework's database, whose connections it has to close.
         with self._engine.integration.outside_request():
-            self._run(task_id)
+            once.run(self._take, self._work, if_interrupted=partial(_finish, interrupted, {}))
+
+    def _take(self, task: Task) -> bool:
+        """Of all the workers that were handed this task, only one can move it to running."""
+        task.give_up_after(self._tasks.settings.max_wait)
+        if task.state != "queued":
+            return False
+        self._set_running(task)
+        return True
+
+    def _set_running(self, task: Task) -> None:
+        task.move("running")
+        self._tasks.set_deadline(task)
+        task.arguments = {}
+        task.answers = {}
+
+    def _work(self, task: Task) -> Edit[Task]:
+        """`task` is as it was before the claim, and so still has its arguments."""
+        running = replace(task)
+        self._set_running(running)
+        channel = TaskChannel(self._tasks, running, task.answers)
+        heartbeat = threading.Thread(
+            target=self._keep_lease, args=(channel,), name="mcp-wsgi-lease", daemon=True
+        )
+        self._running[task.id] = channel
+        try:
+            heartbeat.start()
+        except RuntimeError:  # The process is exiting. Nothing has run, so another worker may.
+            self._running.pop(task.id, None)
+            return partial(_hand_back, task)
+        try:
+            reply = self._reply_of(task, channel)
+        finally:
+            channel.finished.set()
+            heartbeat.join()
+            self._running.pop(task.id, None)
+        if reply.pause is not None:
+            wait = partial(self._wait_for_user, task, channel, reply.pause)
+            reply = keep_trying(wait, self._tasks.settings.lease) or reply
+        return partial(_finish, reply, task.arguments)
 
     def _keep_lease(self, channel: TaskChannel) -> None:
         with self._engine.integration.outside_request():
             channel.keep_lease()
 
-    def _run(self, task_id: str) -> None:
-        task = self._tasks.change(task_id, self._claim)
-        if task is None:
-            return
-        channel = self._running[task_id] = TaskChannel(self._tasks, task)
-        heartbeat = threading.Thread(
-            target=self._keep_lease, args=(channel,), name="mcp-wsgi-lease", daemon=True
-        )
+    def _reply_of(self, task: Task, channel: TaskChannel) -> Reply:
         try:
-            heartbeat.start()
-        except RuntimeError:  # The process is exiting. Nothing has run, so another worker may.
-            self._running.pop(task_id, None)
-            self._tasks.change(task_id, partial(_hand_back, task))
-            return
-        reply = Reply.failure(Fault.INTERNAL.error("The task was interrupted."))
-        try:
-            reply = self._call(task, channel)
+            return self._call(task, channel)
         except ProtocolError as error:
-            reply = Reply.failure(error)
+            return Reply.failure(error)
         except ToolError as error:
-            reply = Reply(b"", result=text_result(str(error), is_error=True))
+            return _tool_error(error)
         except Exception as error:
             crash = Crash(report_crash("a task", error, self._engine.settings, None))
-            reply = Reply.failure(Fault.INTERNAL.error(str(crash)))
-        finally:
-            channel.finished.set()
-            heartbeat.join()
-            self._running.pop(task_id, None)
-            keep_trying(partial(self._record_end, task, channel, reply), self._tasks.settings.lease)
+            return Reply.failure(Fault.INTERNAL.error(str(crash)))
 
-    def _record_end(self, task: Task, channel: TaskChannel, reply: Reply) -> None:
-        result = reply.result or {}
-        if "inputRequests" in result:
-            kept = {
-                "arguments": task.arguments,
-                "questions": result["inputRequests"],
-                **result["kept"],
-            }
-            try:
-                quota_of(self._engine, channel.identity).wait_for_user(task.id, kept["ttl"], kept)
-            except Limited as error:
-                reply = Reply(b"", result=text_result(str(error), is_error=True))
-        self._tasks.change(task.id, partial(_finish, reply, task.arguments), channel.stored)
-
-    def _claim(self, task: Task) -> Task | None:
-        """Of all the workers that were handed this task, only one can move it to running."""
-        task.give_up_after(self._tasks.settings.max_wait)
-        if task.state != "queued":
-            return None
-        task.move("running")
-        self._tasks.set_deadline(task)
-        whole = replace(task)
-        task.arguments, task.answers = {}, {}
-        return whole
+    def _wait_for_user(self, task: Task, channel: TaskChannel, pause: Pause) -> Reply | None:
+        """Take a place in the caller's quota. If there is none, returns how the task must end."""
+        kept = {"arguments": task.arguments, **pause._asdict()}
+        try:
+            quota_of(self._engine, channel.identity).wait_for_user(task.id, pause.ttl, kept)
+        except Limited as error:
+            return _tool_error(error)
+        return None
 
     def _call(self, task: Task, channel: TaskChannel) -> Reply:
         """A task is the `tools/call` that it stands for, and takes the same way through.
@@ -188,23 +198,21 @@ class Worker:
             raise ProtocolError(INTERNAL_ERROR, f"The worker has no tool named {task.tool}.")
         message = {"jsonrpc": "2.0", "id": task.id, "method": "tools/call"}
         stored = None if task.identity is None else Identity(**task.identity)
-        with engine.integration.resume(stored, task.carried):
+        with in_stored_origin(task.meta) as meta, engine.integration.resume(stored, task.carried):
             channel.identity = stored and engine.integration.restore(stored, task.carried)
             if stored is not None and channel.identity is None:
                 raise ProtocolError(INTERNAL_ERROR, "The caller's account is no longer active.")
             if caller_key(channel.identity) != caller_key(stored):
                 raise ConfigurationError("An integration's restore has returned another caller.")
             engine.integration.release()  # Finding the caller must not leave a connection idle.
-            reply = engine.answer(
-                message | {"params": params | {"_meta": task.meta}}, channel, LATEST
-            )
+            reply = engine.answer(message | {"params": params | {"_meta": meta}}, channel, LATEST)
         assert reply is not None, "A request always has a reply."
         return reply
 
 
 def quota_of(engine: Engine, caller: Identity | None) -> Quota:
     """The one that the caller's other questions and approvals count against."""
-    return Quota(engine.settings.store(), engine.settings.name, caller_key(caller))
+    return Quota(engine.settings.stores.records(), engine.settings.name, caller_key(caller))
 
 
 def _hand_back(claimed: Task, task: Task) -> None:
@@ -213,16 +221,19 @@ def _hand_back(claimed: Task, task: Task) -> None:
         task.arguments, task.answers, task.deadline = claimed.arguments, claimed.answers, 0
 
 
+def _tool_error(error: ToolError) -> Reply:
+    return Reply(b"", result=text_result(str(error), is_error=True))
+
+
 def _finish(reply: Reply, arguments: JSONObject, task: Task) -> None:
-    result = reply.result
     if task.state != "running":  # Its lease ended, and a client may have been told so.
         return
-    if result is not None and "inputRequests" not in result:
-        task.complete(json.loads(encode_object(result)))
+    if reply.result is not None and reply.pause is None:
+        task.complete(json.loads(encode_object(reply.result)))
     elif task.cancel_requested:
         task.move("cancelled")
-    elif result is not None:
+    elif reply.pause is not None:
         task.arguments = arguments
-        task.ask(result["inputRequests"], result["kept"]["answers"])
+        task.ask(reply.pause)
     else:
         task.fail(reply.error or WORKER_STOPPED)

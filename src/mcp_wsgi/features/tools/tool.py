@@ -49,6 +49,8 @@ class Tool(Entry):
     _mirrored: Sequence[Mirrored] = ()
     # Whether something other than its scopes and `when` decides who may use it.
     has_own_permissions = False
+    # Whether it sends the site requests, which take the client's headers along.
+    calls_the_site = False
     # For a tool of an API.
     http_method = http_path = ""
 

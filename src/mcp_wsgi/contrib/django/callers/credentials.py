@@ -27,12 +27,14 @@ class Claims(dict[str, Any]):
 
     def __init__(self, checked_by: str | type | None, credential: Any) -> None:
         self.checked_by = checked_by
-        name = dotted(checked_by) if isinstance(checked_by, type) else checked_by
-        super().__init__({_CLAIM: {"checked_by": name, **_trace_of(credential)}})
         self.credential = credential
+        name = checked_by
+        if isinstance(name, type):
+            name = _dotted(name)
+        super().__init__({_CLAIM: {"checked_by": name, **_trace_of(credential)}})
 
 
-def dotted(kind: type) -> str:
+def _dotted(kind: type) -> str:
     return f"{kind.__module__}.{kind.__qualname__}"
 
 
@@ -46,26 +48,34 @@ def has_trace(identity: Identity) -> bool:
 
 def class_that_checked(identity: Identity) -> Any:
     """`None` also for a class that cannot be found by its name, once a task has been stored."""
-    given = (
-        identity.claims.checked_by if isinstance(identity.claims, Claims) else checked_by(identity)
-    )
-    return _imported(given) if isinstance(given, str) else given
+    if isinstance(identity.claims, Claims):
+        given = identity.claims.checked_by
+    else:
+        given = checked_by(identity)
+    if isinstance(given, str):
+        return _imported(given)
+    return given
 
 
 @cache
 def _imported(name: str) -> Any:
-    return None if "<locals>" in name else import_string(name)
+    if "<locals>" in name:
+        return None
+    return import_string(name)
 
 
 def credential_of(identity: Identity) -> Any:
-    return identity.claims.credential if isinstance(identity.claims, Claims) else None
+    if isinstance(identity.claims, Claims):
+        return identity.claims.credential
+    return None
 
 
 def with_credential(identity: Identity) -> Identity:
     """A task's caller, with what it signed in with loaded again."""
-    trace, found = _trace(identity), None
+    trace = _trace(identity)
     if not trace:
         return identity
+    found = None
     if "payload" in trace:
         found = import_string(trace["class"])()
         found.payload = trace["payload"]
@@ -82,34 +92,47 @@ def _row(trace: JSONObject, user: Any) -> Any:
     rows = apps.get_model(trace["model"])._default_manager
     if "key" in trace:
         return rows.filter(pk=trace["key"]).first()
-    # The first releases stored no digest. Their task can run only if there is no doubt.
     rows = rows.filter(**trace.get("links", {"user": user}))
-    keys = [
-        k
-        for k in rows.values_list("pk", flat=True)
-        if trace.get("digest") in (None, digest(str(k)))
-    ]
-    return rows.filter(pk=keys[0]).first() if len(keys) == 1 else None
+    keys = list(rows.values_list("pk", flat=True))
+    if "digest" in trace:
+        keys = [key for key in keys if digest(str(key)) == trace["digest"]]
+    # The first releases stored no digest. Their task can run only if there is no doubt.
+    if len(keys) != 1:
+        return None
+    return rows.filter(pk=keys[0]).first()
 
 
 def _trace(identity: Identity) -> JSONObject:
-    # An issuer's token could hold any claim, and this one names classes to import.
-    return {} if "iss" in identity.claims else dict(identity.claims.get(_CLAIM, {}))
+    if "iss" in identity.claims:  # An issuer's token could hold any claim, and this names classes.
+        return {}
+    return dict(identity.claims.get(_CLAIM, {}))
 
 
 def _trace_of(credential: Any) -> JSONObject:
+    """Enough to find the credential again.
+
+    It is empty for an object of a kind that we do not know.
+    """
+    if credential is None:
+        return {"none": True}
     if isinstance(credential, models.Model):
-        options, key = credential._meta, credential.pk
-        if type(key) is int:
-            return {"model": options.label, "key": key}
-        # Any other key may be the token itself. Its user and application narrow the search for it.
-        related = [each.attname for each in options.concrete_fields if each.is_relation]
-        values = {name: getattr(credential, name) for name in related}
-        links = {name: str(value) for name, value in values.items() if value not in (None, key)}
-        return {"model": options.label, "digest": digest(str(key)), "links": links}
+        return _trace_of_row(credential)
     if isinstance(getattr(credential, "payload", None), dict):  # One of Simple JWT's.
-        return {"class": dotted(type(credential)), "payload": credential.payload}
-    return {"none": True} if credential is None else {}
+        return {"class": _dotted(type(credential)), "payload": credential.payload}
+    return {}
+
+
+def _trace_of_row(row: models.Model) -> JSONObject:
+    if type(row.pk) is int:
+        return {"model": row._meta.label, "key": row.pk}
+    # Any other key may be the token itself. Its user and application narrow the search for it.
+    links = {}
+    for field in row._meta.concrete_fields:
+        if field.is_relation:
+            value = getattr(row, field.attname)
+            if value not in (None, row.pk):
+                links[field.attname] = str(value)
+    return {"model": row._meta.label, "digest": digest(str(row.pk)), "links": links}
 
 
 def as_caller(identity: Identity | None) -> Any:
@@ -118,7 +141,8 @@ def as_caller(identity: Identity | None) -> Any:
     It is of the class that did accept the caller, because permissions ask about that. Otherwise
     `IsAuthenticatedOrTokenHasScope` would take an OAuth token for a session, and check no scope.
     """
-    stand_in = _stand_in_for(identity and class_that_checked(identity))()
+    kind = class_that_checked(identity) if identity else None
+    stand_in = _stand_in_for(kind)()
     stand_in.identity = identity
     return stand_in
 
@@ -131,12 +155,17 @@ class _AsCaller:
     def authenticate(self, request: Any) -> tuple[Any, Any] | None:
         if self.identity is None:
             return None
-        user, credential = self.identity.user, credential_of(self.identity)
-        if self.identity.claims.get(ANONYMOUS) is True and credential is not None:
-            return import_string("django.contrib.auth.models.AnonymousUser")(), credential
-        if not hasattr(user, "is_authenticated"):
-            return None if credential is None else (None, credential)
-        return user, credential
+        user = self.identity.user
+        credential = credential_of(self.identity)
+        if credential is not None and self.identity.claims.get(ANONYMOUS) is True:
+            from django.contrib.auth.models import AnonymousUser
+
+            return AnonymousUser(), credential
+        if hasattr(user, "is_authenticated"):
+            return user, credential
+        if credential is not None:
+            return None, credential
+        return None
 
     def authenticate_header(self, request: Any) -> str:
         return "Bearer"
@@ -144,4 +173,6 @@ class _AsCaller:
 
 @cache
 def _stand_in_for(kind: Any) -> Any:
-    return _AsCaller if kind is None else type("AsCaller", (_AsCaller, kind), {})
+    if kind is None:
+        return _AsCaller
+    return type("AsCaller", (_AsCaller, kind), {})

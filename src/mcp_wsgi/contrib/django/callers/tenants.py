@@ -18,7 +18,7 @@ from ....protocol import INTERNAL_ERROR
 
 def _connection() -> Any:
     """The connection that has a schema, or `None` on a site without django-tenants."""
-    if not apps.app_configs.keys() >= {"django_tenants"}:
+    if "django_tenants" not in apps.app_configs:
         return None
     return connections[getattr(settings, "TENANT_DB_ALIAS", "default")]
 
@@ -29,7 +29,9 @@ def current_schema() -> str | None:
 
 def current_tenant() -> str | None:
     schema = current_schema()
-    return None if schema is None or schema == _public_schema() else schema
+    if schema is None or schema == _public_schema():
+        return None
+    return schema
 
 
 def _public_schema() -> str:

@@ -21,7 +21,8 @@ from .transactions import open_transactions, real
 
 
 def run(coroutine: Coroutine[Any, Any, Any]) -> Any:
-    waiting_thread, loan = threading.get_ident(), _Loan()
+    waiting_thread = threading.get_ident()
+    loan = _Loan()
 
     async def complete() -> Any:
         token = in_helper_threads.set(loan.borrow)
@@ -87,11 +88,9 @@ class _Loan:
     def borrow(self) -> Iterator[None]:
         thread = threading.get_ident()
         with ExitStack() as stack:
-            for lent in [] if self._has_ended else self._lent:
-                connections[lent.alias], connection = lent, real(lent)
-                stack.callback(connections.__delitem__, connection.alias)
-                connection.inc_thread_sharing()
-                stack.callback(connection.dec_thread_sharing)
+            if not self._has_ended:
+                for lent in self._lent:
+                    stack.enter_context(_on_this_thread(lent))
             self._helpers[thread] = False
             try:
                 yield
@@ -114,3 +113,15 @@ class _Loan:
             for connection in self._connections:
                 wrappers = connection.execute_wrappers
                 wrappers[:] = [each for each in wrappers if each != self._wait_for_turn]
+
+
+@contextmanager
+def _on_this_thread(lent: Any) -> Iterator[None]:
+    connection = real(lent)
+    connections[connection.alias] = lent
+    connection.inc_thread_sharing()
+    try:
+        yield
+    finally:
+        connection.dec_thread_sharing()
+        del connections[connection.alias]

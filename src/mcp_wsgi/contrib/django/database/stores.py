@@ -11,9 +11,7 @@ roll back.
 """
 
 import contextlib
-import itertools
 import os
-import sys
 import threading
 import time
 from collections.abc import Callable
@@ -32,7 +30,10 @@ from django.db import (
 from django.db.models import F
 
 from .... import ConfigurationError
+from ....engine.event_loop import running_loop
+from ....stores.records import Traits
 from . import transactions
+from .connections import unpooled
 
 T = TypeVar("T")
 
@@ -64,13 +65,14 @@ class DatabaseTaskStore:
     def put(self, task_id: str, record: str, previous: str | None, ttl: float) -> bool:
         """See `TaskStore.put`."""
         now = time.time()
-
-        attempts = itertools.count()
+        has_tried = False
 
         def write(rows: Any) -> bool:
+            nonlocal has_tried
             # The first attempt may have been stored just before its connection was lost.
-            if next(attempts) and rows.filter(key=task_id, text=record).exists():
+            if has_tried and rows.filter(key=task_id, text=record).exists():
                 return True
+            has_tried = True
             if previous is None:
                 return _create(rows, now, key=task_id, text=record, expires=now + ttl)
             with transaction.atomic(rows.db):
@@ -79,10 +81,10 @@ class DatabaseTaskStore:
 
         return _on_table("Record", self._using, write)
 
-    def is_in_transaction(self) -> bool:
-        """Internal: whether a write now would be undone if the call rolled back."""
+    def traits(self) -> Traits:
+        """Internal: see `traits_of`."""
         usual = transactions.of_this_call(self._using)
-        return bool(usual.in_atomic_block and _must_share(usual))
+        return Traits(is_in_transaction=usual.in_atomic_block and _must_share(usual))
 
 
 class DatabaseCounters:
@@ -129,20 +131,20 @@ def _check_installed() -> None:
 def _on_table(model: str, using: str, operate: Callable[[Any], T]) -> T:
     _check_installed()
 
+    rows = apps.get_model("mcp_wsgi", model).objects
+
+    def run_on(connection: Any) -> T:
+        connections[_ALIAS] = connection  # A queryset can be given a connection only by its alias.
+        try:
+            return operate(rows.using(_ALIAS))
+        finally:
+            del connections[_ALIAS]
+
     def run() -> T:
-        usual, rows = (
-            transactions.real(connections[using]),
-            apps.get_model("mcp_wsgi", model).objects,
-        )
-
-        def on(connection: Any) -> T:
-            connections[_ALIAS] = connection
-            try:
-                return operate(rows.using(_ALIAS))
-            finally:
-                del connections[_ALIAS]
-
-        return on(usual) if _must_share(usual) else _own_connection(usual).use(on)
+        usual = transactions.real(connections[using])
+        if _must_share(usual):
+            return run_on(usual)
+        return _own_connection(usual).use(run_on)
 
     def run_and_close() -> T:
         try:
@@ -150,25 +152,29 @@ def _on_table(model: str, using: str, operate: Callable[[Any], T]) -> T:
         finally:
             connections.close_all()
 
-    asyncio = sys.modules.get("asyncio")
-    if asyncio is None or asyncio._get_running_loop() is None:
+    if running_loop() is None:
         return run()
     with ThreadPoolExecutor(1) as helper:  # Django allows no query on an event loop's thread.
         return helper.submit(run_and_close).result()
 
 
 def _must_share(usual: Any) -> bool:
-    is_test = any(getattr(block, "_from_testcase", False) for block in usual.atomic_blocks)
-    return is_test or usual.vendor == "sqlite"
+    if usual.vendor == "sqlite":
+        return True
+    # Django has no public sign of a `TestCase`. Our own connection would commit for good there.
+    return any(getattr(block, "_from_testcase", False) for block in usual.atomic_blocks)
 
 
 class _OwnConnection:
     """The stores' connection to one database, for all the threads of one process."""
 
     def __init__(self, usual: Any) -> None:
-        self._connection, self._lock = transactions.unpooled(usual), threading.RLock()
+        self._connection = unpooled(usual)
         self._connection.inc_thread_sharing()
-        self._last_used, self._closer = 0.0, threading.Semaphore()
+        self._lock = threading.RLock()
+        self._last_used = 0.0
+        # Held by the one thread that waits to close the connection.
+        self._closer = threading.Semaphore()
         # A stricter level would fail two workers that count at once, where this has one wait.
         options = self._connection.settings_dict["OPTIONS"]
         options.pop("isolation_level", None)

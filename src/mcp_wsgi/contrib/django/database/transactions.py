@@ -18,21 +18,18 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from types import MappingProxyType
-from typing import Any, TypeVar
+from typing import Any
 
 from django import db
 from django.db import InterfaceError, OperationalError, transaction
 
-from ....engine import Context, maybe_saved
+from ....engine import maybe_saved
 from ....foreign import package_of
 from ....logs import log_failure
 from ....protocol import ConfigurationError
 
-F = TypeVar("F", bound=Callable[..., Any])
-
 connections: Any = db.connections  # Some of them are stand-ins.
 
-_NON_ATOMIC = "_mcp_wsgi_non_atomic"
 # libpq's PQTRANS_INERROR, in both versions of psycopg.
 _POSTGRESQL_ABORTED = 3
 # Reading these is no use of the database.
@@ -44,54 +41,59 @@ _current: ContextVar[Mapping[str, "StandIn"]] = ContextVar(
 )
 
 
-def non_atomic(function: F) -> F:
-    """Run this handler outside a transaction, so that what it wrote stays even if it fails."""
-    setattr(function, _NON_ATOMIC, True)
-    return function
-
-
-def opts_out(ctx: Context) -> bool:
-    inner = getattr(ctx.handler, "func", None)  # Where a `partial` keeps its function.
-    return hasattr(ctx.handler, _NON_ATOMIC) or hasattr(inner, _NON_ATOMIC)
-
-
 class StandIn:
     """In place of one connection, until the call first uses it. It passes everything on."""
 
-    real: Any
-    block: Any
+    # Only these are its own. Any other attribute that is read or set is the connection's.
+    __slots__ = ("block", "is_waiting", "lock", "real")
 
     def __init__(self, connection: Any) -> None:
-        vars(self).update(real=connection, block=None, is_waiting=True)
-        vars(self).update(lock=threading.RLock())  # The helpers of a coroutine may race to begin.
+        # Straight to `object`, since every call makes one of these for each database.
+        own = super().__setattr__
+        own("real", connection)
+        own("block", None)  # The `atomic()` block, once it has been entered.
+        own("is_waiting", True)
+        own("lock", threading.RLock())  # The helpers of a coroutine may race to begin.
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(self.real if name in _ONLY_DESCRIBE else self._begun(), name)
+        if name in _ONLY_DESCRIBE:
+            return getattr(self.real, name)
+        return getattr(self._begun(), name)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        setattr(self._begun(), name, value)
+        if name in self.__slots__:
+            super().__setattr__(name, value)
+        else:
+            setattr(self._begun(), name, value)
 
     def _begun(self) -> Any:
-        real = self.real
         with self.lock:
             if self.is_waiting:
-                connections[real.alias] = real
-                try:
-                    (block := transaction.atomic(real.alias)).__enter__()
-                except BaseException:  # The next use must not find it without a transaction.
-                    connections[real.alias] = self
-                    raise
-                vars(self).update(block=block, is_waiting=False)
-        return real
+                self._begin()
+        return self.real
+
+    def _begin(self) -> None:
+        alias = self.real.alias
+        connections[alias] = self.real
+        block = transaction.atomic(alias)
+        try:
+            block.__enter__()
+        except BaseException:  # The next use must not find it without a transaction.
+            connections[alias] = self
+            raise
+        self.block = block
+        self.is_waiting = False
 
     def step_aside(self) -> None:
-        vars(self).update(is_waiting=False)
+        self.is_waiting = False
         connections[self.real.alias] = self.real
 
 
 def real(connection: Any) -> Any:
     """The connection itself, for a look that must not begin a transaction."""
-    return real(connection.real) if type(connection) is StandIn else connection
+    while type(connection) is StandIn:
+        connection = connection.real
+    return connection
 
 
 def of_this_call(alias: str) -> Any:
@@ -134,9 +136,11 @@ def _commit(used: list[StandIn], log_tracebacks: bool) -> None:
     callbacks: list[Callable[[], object]] = []
     try:
         for index, stand_in in enumerate(used):
-            connection, waiting = stand_in.real, []
-            if not connection.savepoint_ids:  # Inside a test's transaction nothing commits.
-                waiting, connection.run_on_commit = connection.run_on_commit, []
+            connection = stand_in.real
+            waiting = []
+            if _will_commit(connection):
+                waiting = connection.run_on_commit
+                connection.run_on_commit = []
             try:
                 stand_in.block.__exit__(None, None, None)
             except Exception as error:
@@ -150,21 +154,26 @@ def _commit(used: list[StandIn], log_tracebacks: bool) -> None:
         for callback in callbacks:
             try:
                 callback()
-            except (
-                Exception
-            ) as error:  # The work stands. Told otherwise, an assistant would repeat it.
+            except Exception as error:
+                # The work stands. Told otherwise, an assistant would repeat it.
                 log_failure("an on_commit callback", error, log_tracebacks)
+
+
+def _will_commit(connection: Any) -> bool:
+    """Inside another transaction, such as a `TestCase`'s, ours is only a savepoint."""
+    return not connection.savepoint_ids
 
 
 def _may_have_committed(error: Exception) -> bool:
     """A database that refuses a commit says why. A connection that is lost says nothing."""
+    if not isinstance(error, OperationalError | InterfaceError):
+        return False
     cause = error.__cause__
-    state = getattr(cause, "sqlstate", None) or getattr(cause, "pgcode", None) or "08"
-    is_sqlites = package_of(type(cause)) == "sqlite3"
-    is_lost = isinstance(error, (OperationalError, InterfaceError)) and state.startswith(
-        ("08", "57")
-    )
-    return is_lost and not is_sqlites
+    if package_of(type(cause)) == "sqlite3":  # It has no connection to lose.
+        return False
+    sqlstate = getattr(cause, "sqlstate", None) or getattr(cause, "pgcode", None)
+    # Class 08 is "connection exception", and class 57 is "operator intervention", as at a shutdown.
+    return not sqlstate or str(sqlstate).startswith(("08", "57"))
 
 
 def _in_use() -> list[Any]:
@@ -179,8 +188,8 @@ def check(with_constraints: bool) -> None:
                 f"The handler returned a result, but its transaction on {connection.alias!r} can "
                 "only roll back. To go on after a failed query, put it in transaction.atomic()."
             )
-        # SQLite's check would read every table. Inside a test's transaction nothing commits.
-        if with_constraints and connection.vendor == "postgresql" and not connection.savepoint_ids:
+        # Only PostgreSQL, since SQLite's check would read every table.
+        if with_constraints and connection.vendor == "postgresql" and _will_commit(connection):
             connection.check_constraints()
 
 
@@ -197,32 +206,5 @@ def open_transactions() -> list[str]:
     """The aliases that are in a transaction, and then those that will be once they are used."""
     every = connections.all(initialized_only=True)
     begun = [each.alias for each in every if real(each).in_atomic_block]
-    return begun + [e.alias for e in every if type(e) is StandIn and e.alias not in begun]
-
-
-def release() -> None:
-    """Close this thread's connections, or give them back to their pool."""
-    for connection in map(real, connections.all(initialized_only=True)):
-        if not connection.in_atomic_block:  # That one is a test's, or the call's.
-            connection.close()
-
-
-@contextmanager
-def outside_the_pools() -> Iterator[None]:
-    """Give a task connections of its own. A few long tasks would leave the site's pages none."""
-    pooled = [e for e in connections.all() if e.settings_dict["OPTIONS"].get("pool")]
-    pooled = [each for each in pooled if not each.in_atomic_block]
-    for connection in pooled:
-        connections[connection.alias] = unpooled(connection)
-    try:
-        yield
-    finally:
-        for connection in pooled:
-            connections[connection.alias].close()
-            connections[connection.alias] = connection
-
-
-def unpooled(connection: Any) -> Any:
-    settings = connection.settings_dict
-    options = {name: value for name, value in settings["OPTIONS"].items() if name != "pool"}
-    return type(connection)({**settings, "OPTIONS": options}, connection.alias)
+    waiting = [each.alias for each in every if type(each) is StandIn and each.alias not in begun]
+    return begun + waiting

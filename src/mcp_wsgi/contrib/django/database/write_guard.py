@@ -8,16 +8,19 @@ nothing is refused until a handler really writes.
 This runs only if the application has loaded Django.
 """
 
-import importlib
 import re
-import sys
 from collections.abc import Callable
 from typing import Any
 from weakref import WeakSet
 
-from ....engine import Call, Settings, running
+from django import conf
+from django.db import connections
+from django.db.backends.signals import connection_created
+
+from ....engine import Call, Settings, is_non_atomic, running
 from ....protocol import ConfigurationError
 
+# It takes `/* note */ UPDATE t ...` and `WITH x AS (...) DELETE ...`, and leaves any `SELECT`.
 _WRITE = re.compile(
     r"(?:[\s(]|/\*.*?\*/|--[^\n]*)*+(?:WITH\b.*?[()]\s*)?"
     r"(?:INSERT|UPDATE|DELETE|REPLACE|MERGE|TRUNCATE)\s",
@@ -29,10 +32,9 @@ _enclosed: WeakSet[Call] = WeakSet()
 
 
 def watch() -> None:
-    database = sys.modules["django.db"]
-    importlib.import_module("django.db.backends.signals").connection_created.connect(_guard)
-    if sys.modules["django.conf"].settings.configured:
-        for connection in database.connections.all(initialized_only=True):
+    connection_created.connect(_guard)
+    if conf.settings.configured:
+        for connection in connections.all(initialized_only=True):
             _guard(connection)
 
 
@@ -58,5 +60,6 @@ def _may_run(call: Call, settings: Settings, sql: str, connection: Any) -> bool:
     has_hooks = settings.integration.transactions or any(each.arounds for each in settings.hooks)
     if has_hooks and connection.in_atomic_block:
         _enclosed.add(call)
-    opts_out = hasattr(call.target.handler.function, "_mcp_wsgi_non_atomic")
-    return call in _enclosed or opts_out or _OUR_TABLES.search(sql[:60]) is not None
+    if call in _enclosed or is_non_atomic(call.target.handler.function):
+        return True
+    return _OUR_TABLES.search(sql[:60]) is not None  # The stores write outside any call's work.

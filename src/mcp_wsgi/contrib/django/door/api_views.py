@@ -8,10 +8,10 @@ REST framework has no hook for this, so `APIView.initialize_request` is wrapped,
 acts only on a request whose environ has our key, which no HTTP header can set.
 """
 
+import contextlib
 import functools
 import inspect
-import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from rest_framework.authentication import SessionAuthentication
@@ -23,7 +23,7 @@ from .... import Identity
 from ....foreign import inherits, package_of
 from ..callers import credentials, requests
 
-_IDENTITY, _CHOOSE = "mcp_wsgi.identity", "mcp_wsgi.authenticators"
+_INTRODUCTION = "mcp_wsgi.introduction"
 # Their `authenticate` looks at nothing but the token, which has been checked already.
 _STOCK = ("rest_framework", "rest_framework_simplejwt", "oauth2_provider")
 
@@ -33,81 +33,116 @@ def api_view_in(view: Any, depth: int = 4) -> Any:
     kind = getattr(view, "cls", None)
     if isinstance(kind, type) and issubclass(kind, APIView):
         return view
-    if not depth or not callable(view) or isinstance(view, type):
+    if depth == 0 or not callable(view) or isinstance(view, type):
         return None
-    # A decorator that does not use `functools.wraps` keeps the view in its closure or its instance.
-    inner = (
-        [getattr(view, "func", None), *getattr(view, "args", ())]
-        if isinstance(view, functools.partial)
-        else []
-    )
-    holder = getattr(view, "__self__", view)
-    if not inspect.isfunction(holder):
-        inner += getattr(holder, "__dict__", {}).values()
-    for cell in getattr(view, "__closure__", None) or ():
-        try:
-            inner.append(cell.cell_contents)
-        except ValueError:  # It is empty.
-            continue
-    return next(filter(None, (api_view_in(each, depth - 1) for each in inner)), None)
+    for held in _held_by(view):
+        found = api_view_in(held, depth - 1)
+        if found is not None:
+            return found
+    return None
+
+
+def _held_by(decorator: Any) -> Iterator[Any]:
+    """One that does not use `functools.wraps` keeps the view in its instance or its closure."""
+    if isinstance(decorator, functools.partial):
+        yield decorator.func
+        yield from decorator.args
+    instance = getattr(decorator, "__self__", decorator)
+    if not inspect.isfunction(instance):
+        yield from getattr(instance, "__dict__", {}).values()
+    for cell in getattr(decorator, "__closure__", None) or ():
+        with contextlib.suppress(ValueError):  # The cell is empty.
+            yield cell.cell_contents
 
 
 def put_token(environ: dict[str, Any], kind: Any, token: str, request: Request) -> None:
     """Clients send `Bearer`, whatever keyword and header the authentication class expects."""
-    keyword = (kind().authenticate_header(request) or "Bearer").split()[0]
+    challenge = kind().authenticate_header(request) or "Bearer"
+    keyword = challenge.split()[0]
     header = "HTTP_AUTHORIZATION"
     if inherits(kind, ("rest_framework_simplejwt",), "JWTAuthentication"):
-        header = sys.modules["rest_framework_simplejwt.settings"].api_settings.AUTH_HEADER_NAME
+        from rest_framework_simplejwt.settings import api_settings as jwt_settings
+
+        header = jwt_settings.AUTH_HEADER_NAME
     environ[header] = f"{keyword} {token}"
 
 
-def introduce(
-    environ: dict[str, Any], callback: Any, is_live: bool, is_from_document: bool
-) -> None:
-    """Prepare the request for this view. `is_live` says that it has the client's own headers."""
-    _wrap_initialize_request()
-    caller: Identity | None = environ[_IDENTITY]
-    kinds: Any = ()  # A plain view may still hand the request over to one of REST framework's.
-    if (view := api_view_in(callback)) is not None:
-        kinds = view.initkwargs.get("authentication_classes", view.cls.authentication_classes)
-    admitting = _admitting_class(caller)
-    scheme, _, token = environ.get("HTTP_AUTHORIZATION", "").strip().partition(" ")
-    is_listed = isinstance(kinds, Sequence) and admitting in kinds
-    if not is_listed and not is_from_document:
-        environ.pop("HTTP_AUTHORIZATION", None)
-    elif is_listed and scheme.lower() == "bearer":
-        put_token(environ, admitting, token.strip(), _empty_request())
+class Introduction:
+    """Introduces the caller to the views that one request reaches.
 
-    def choose(own: Sequence[Any]) -> list[Any]:
+    `has_clients_headers` is false in a task. `is_from_document` is true for `include_openapi`,
+    whose application always gets the client's `Authorization`.
+    """
+
+    def __init__(
+        self,
+        caller: Identity | None,
+        trusts_caller: bool,
+        has_clients_headers: bool,
+        is_from_document: bool,
+    ) -> None:
+        self._caller = caller
+        self._trusts_caller = trusts_caller
+        self._has_clients_headers = has_clients_headers
+        self._is_from_document = is_from_document
+        # The authentication class that admitted the caller at the endpoint, if one did.
+        self._admitted_by: Any = credentials.class_that_checked(caller) if caller else None
+        self._route_takes_token = False
+
+    def add_to(self, environ: dict[str, Any], callback: Any) -> None:
+        """`callback` is what the URLconf has for this request."""
+        _wrap_initialize_request()
+        environ[_INTRODUCTION] = self
+        self._route_takes_token = self._admitted_by in _authentication_classes(callback)
+        scheme, _, token = environ.get("HTTP_AUTHORIZATION", "").strip().partition(" ")
+        if self._route_takes_token:
+            if scheme.lower() == "bearer":
+                put_token(environ, self._admitted_by, token.strip(), _empty_request())
+        elif not self._is_from_document:
+            environ.pop("HTTP_AUTHORIZATION", None)
+
+    def authenticators_for(self, own: Sequence[Any]) -> list[Any]:
+        """What a view is to use in place of its own authentication objects."""
         classes = list(map(type, own))
-        if admitting in classes and is_listed and is_live and _looks_at_the_request(admitting):
-            return [own[classes.index(admitting)]]
-        defaults: Any = [
-            APIView.authentication_classes,
-            api_settings.DEFAULT_AUTHENTICATION_CLASSES,
-        ]
-        is_default = any(classes == list(each) for each in defaults)
-        is_welcome = admitting in classes or is_default or environ["mcp_wsgi.trust_caller"]
-        if is_from_document and not (is_welcome and caller and (admitting or caller.user)):
+        has_admitting_class = self._admitted_by in classes
+        if has_admitting_class and self._must_ask_again():
+            return [own[classes.index(self._admitted_by)]]
+        is_welcome = has_admitting_class or _are_the_defaults(classes) or self._trusts_caller
+        caller = self._caller if is_welcome else None
+        is_known_to_django = caller is not None and bool(self._admitted_by or caller.user)
+        if self._is_from_document and not is_known_to_django:
             # It has the client's `Authorization`, and judges that for itself.
             return [each for each in own if not isinstance(each, SessionAuthentication)]
-        return [credentials.as_caller(caller if is_welcome else None)]
+        return [credentials.as_caller(caller)]
 
-    environ[_CHOOSE] = choose
+    def _must_ask_again(self) -> bool:
+        """A site's own `authenticate` may judge by the path, or leave something on the request."""
+        if not self._route_takes_token or not self._has_clients_headers:
+            return False
+        return package_of(self._admitted_by.authenticate) not in _STOCK
+
+
+def _authentication_classes(callback: Any) -> Sequence[Any]:
+    """A plain view has none, and may still hand the request over to one of REST framework's."""
+    view = api_view_in(callback)
+    if view is None:
+        return ()
+    classes = view.initkwargs.get("authentication_classes", view.cls.authentication_classes)
+    if not isinstance(classes, Sequence):  # It is a property, which only a request can read.
+        return ()
+    return classes
+
+
+def _are_the_defaults(classes: list[type]) -> bool:
+    """`APIView` read the setting when it was imported, and the setting may have changed since."""
+    as_imported: Any = APIView.authentication_classes
+    as_set_now: Any = api_settings.DEFAULT_AUTHENTICATION_CLASSES
+    return classes in (list(as_imported), list(as_set_now))
 
 
 @functools.cache
 def _empty_request() -> Request:
     return Request(requests.derived(None, "POST"))
-
-
-def _admitting_class(caller: Identity | None) -> Any:
-    return credentials.class_that_checked(caller) if caller else None
-
-
-def _looks_at_the_request(kind: Any) -> bool:
-    """A site's own `authenticate` may judge by the path, or leave something on the request."""
-    return package_of(kind.authenticate) not in _STOCK
 
 
 @functools.cache
@@ -117,8 +152,9 @@ def _wrap_initialize_request() -> None:
     @functools.wraps(original)
     def initialize_request(view: Any, request: Any, *args: Any, **kwargs: Any) -> Any:
         made = original(view, request, *args, **kwargs)
-        if (choose := request.META.get(_CHOOSE)) is not None:
-            made.authenticators = choose(made.authenticators)
+        introduction = request.META.get(_INTRODUCTION)
+        if introduction is not None:
+            made.authenticators = introduction.authenticators_for(made.authenticators)
         return made
 
     APIView.initialize_request = initialize_request  # type: ignore[method-assign,assignment]

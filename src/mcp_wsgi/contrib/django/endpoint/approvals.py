@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Any
 
 from django import urls
-from django.conf import settings
 from django.http import HttpRequest, HttpResponse, HttpResponseNotAllowed
 from django.utils.encoding import escape_uri_path
 
@@ -12,6 +11,7 @@ from .... import Identity, Server
 from ....pages import approval_page
 from ....pages.approval_page import TEMPLATE_NAME
 from .pages import page_response, session_user, stylesheet
+from .view import mark_as_ours
 
 
 def approval_urls(
@@ -34,7 +34,8 @@ def approval_urls(
         from django.contrib.auth.views import redirect_to_login
 
         path = escape_uri_path(request.path)
-        visitor, sign_in = _visitor(request, identify), redirect_to_login(path)
+        visitor = _visitor(request, identify)
+        sign_in = redirect_to_login(path)
         form = request.POST if request.method == "POST" else None
         if visitor is not None and not getattr(visitor, "is_anonymous", False):
             status, context, query = approval_page.show(server, key, visitor, form)
@@ -48,17 +49,17 @@ def approval_urls(
         context["stylesheet"] = escape_uri_path(request.path.removesuffix(key) + "page.css")
         return page_response(request, TEMPLATE_NAME, context, status)
 
-    # The form has a CSRF token of its own, which is tied to the one approval.
-    vars(view).update(csrf_exempt=True, login_required=False, mcp_approvals_of=server)
-    vars(view).update(_non_atomic_requests=set(settings.DATABASES))
-    return [
-        urls.path(f"{route}/page.css".lstrip("/"), stylesheet),
-        urls.path(f"{route}/<{'path' if route else 'str'}:key>".lstrip("/"), view),
-    ]
+    mark_as_ours(view)  # The form has a CSRF token of its own, which is tied to the one approval.
+    view.mcp_approvals_of = server  # type: ignore[attr-defined]  # `routes.py` finds it by this.
+    if not route:  # At the root, a key that may hold slashes would take the whole site.
+        return [urls.path("page.css", stylesheet), urls.path("<str:key>", view)]
+    return [urls.path(f"{route}/page.css", stylesheet), urls.path(f"{route}/<path:key>", view)]
 
 
 def _visitor(request: HttpRequest, identify: Any) -> Any:
     user = session_user(request)
     if identify is None:
         return user
-    return None if approval_page.has_token(request.META) else identify(request)
+    if approval_page.has_token(request.META):
+        return None
+    return identify(request)

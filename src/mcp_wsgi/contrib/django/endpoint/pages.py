@@ -7,11 +7,12 @@ from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 from django.template import Context, Engine, TemplateDoesNotExist, loader
 from django.template.context_processors import csrf
+from django.utils.functional import Promise
 
 from ....pages import approval_page
 from ....pages.visible_text import visible
 from ....protocol import clip
-from ..callers.identities import set_user
+from ..callers.cookies import set_user
 
 
 def page_response(
@@ -43,15 +44,18 @@ def session_user(request: HttpRequest) -> Any:
 
 
 def why_turned_away(may_connect: Any, user: Any) -> str | None:
-    """Text is a reason, and never a yes."""
+    """The reason to show, or `None` if the user may connect. Text is a reason, and never a yes."""
+    if may_connect is None:
+        return None
     try:
-        verdict = True if may_connect is None else may_connect(user)
+        verdict = may_connect(user)
     except PermissionDenied as error:
         verdict = str(error)
-    if verdict and not hasattr(verdict, "format_map") and not callable(verdict):
-        return None
-    is_reason = verdict and not callable(verdict)
-    return str(verdict) if is_reason else "Your account is not allowed to. Ask an administrator."
+    if not verdict or callable(verdict):  # A method that was not called would count as true.
+        return "Your account is not allowed to. Ask an administrator."
+    if isinstance(verdict, str | Promise):
+        return str(verdict)
+    return None
 
 
 def client_name(application: Any) -> str:
@@ -63,7 +67,8 @@ def stylesheet(request: HttpRequest, **_: Any) -> HttpResponse:
     return HttpResponse(approval_page.STYLESHEET.read_bytes(), "text/css; charset=utf-8")
 
 
-vars(stylesheet)["login_required"] = False
+# What `login_not_required` sets. Importing that would load models before the settings are read.
+stylesheet.login_required = False  # type: ignore[attr-defined]
 
 
 class _PageResponse(HttpResponse):

@@ -5,12 +5,13 @@ from typing import Any
 
 from django import urls
 from django.conf import settings
+from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 
 from .... import ConfigurationError, WSGIApp
 from ....http.body import Body
 from ....logs import logger
-from ..callers.identities import note_cookie, set_user, without_the_session
+from ..callers.cookies import note_cookie, set_user, without_the_session
 from ..integration import install
 from ..routes import shadows
 
@@ -19,6 +20,14 @@ class _NoURLs:
     """A URLconf with nothing in it."""
 
     urlpatterns = ()
+
+
+def mark_as_ours(view: Any) -> None:
+    """For a view that checks for itself who is asking, and has transactions of its own."""
+    view.csrf_exempt = True
+    view.login_required = False
+    for alias in settings.DATABASES:
+        transaction.non_atomic_requests(using=alias)(view)
 
 
 def mcp_urls(app: WSGIApp, path: str = "mcp", *, name: str = "mcp") -> list[urls.URLPattern]:
@@ -48,15 +57,15 @@ def mcp_urls(app: WSGIApp, path: str = "mcp", *, name: str = "mcp") -> list[urls
         if status == 404:
             # Middleware would look for the path elsewhere, such as under a language's prefix, and
             # redirect. But a client must see this status, to learn that its session has ended.
-            vars(request)["urlconf"] = _NoURLs
+            request.urlconf = _NoURLs  # type: ignore[assignment]  # Any object with patterns serves.
         if status == 204:
             del response["Content-Type"]
         return response
 
-    # Only the authenticator admits a caller, never a cookie, so there is nothing to forge.
-    vars(view).update(csrf_exempt=True, login_required=False, mcp_endpoint=app)
-    # Each call has its own transaction, which has ended by the time that its result is sent.
-    vars(view).update(_non_atomic_requests=set(settings.DATABASES))
+    # Only the authenticator admits a caller, never a cookie, so there is nothing to forge. And each
+    # call has its own transaction, which has ended by the time that its result is sent.
+    mark_as_ours(view)
+    view.mcp_endpoint = app  # type: ignore[attr-defined]  # `routes.py` finds it by this.
     return [urls.path(first, view, name=name), *(urls.path(other, view) for other in others)]
 
 
@@ -72,4 +81,6 @@ def _environ_and_body(request: HttpRequest) -> tuple[dict[str, Any], Body]:
 def _read(request: HttpRequest, length: int) -> bytes:
     # `body` stays readable for middleware, but refuses more than Django's own limit.
     largest = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
-    return request.body if largest is None or length <= largest else request.read(length)
+    if largest is None or length <= largest:
+        return request.body
+    return request.read(length)

@@ -71,18 +71,26 @@ def key_of(queryset: Any, name: str | None = None) -> JSONObject:
 
 
 def one_of(choices: Iterable[tuple[Any, Any]], may_be_blank: bool = False) -> JSONObject:
+    """A label is told if it says more than its value: `1: High`, but not `sold_out: Sold out`."""
     labels = {_plain(value): str(label) for value, label in choices if value not in ("", None)}
     if not labels:
         return {"type": "string"}
-    is_one_kind = len(set(map(type, labels))) == 1
-    schema = choice([*(labels if is_one_kind else map(str, labels)), *[""] * may_be_blank])
-    explained = [f"{k}: {v}" for k, v in labels.items() if _letters(k) != _letters(v)]
-    return described(schema, clip("; ".join(explained), 1000))
+    values = list(labels)
+    if len(set(map(type, values))) > 1:
+        values = list(map(str, values))
+    if may_be_blank:
+        values.append("")
+    explained = [
+        f"{value}: {label}" for value, label in labels.items() if _letters(value) != _letters(label)
+    ]
+    return described(choice(values), clip("; ".join(explained), 1000))
 
 
 def _plain(value: Any) -> Any:
     value = getattr(value, "value", value)  # A member of `TextChoices` or `IntegerChoices`.
-    return value if type(value) in (int, bool) else str(value)
+    if type(value) in (int, bool):
+        return value
+    return str(value)
 
 
 def _letters(value: Any) -> str:
@@ -92,8 +100,9 @@ def _letters(value: Any) -> str:
 def described(schema: JSONObject, help_text: Any, default: Any = None) -> JSONObject:
     about = f"{help_text or ''} {schema.get('description', '')}".strip()
     default = getattr(default, "value", default)
-    shown = default if type(default) in (str, int, float, bool) else None
-    return schema | without_none(description=about or None, default=shown)
+    if type(default) not in (str, int, float, bool):  # Such as a function.
+        default = None
+    return schema | without_none(description=about or None, default=default)
 
 
 @contextmanager

@@ -28,7 +28,8 @@ _MAX_DEPTH = 5
 
 def as_parameter(kind: Any) -> tuple[JSONObject, Callable[[Any], Any]]:
     def load(data: JSONObject) -> Any:
-        serializer = kind(data=data, context=_context(*requests.current.get()))
+        identity, original = requests.current.get()
+        serializer = kind(data=data, context=_context(identity, original))
         if not serializer.is_valid():
             raise Invalid(problems_in(serializer.errors))
         return serializer
@@ -49,7 +50,8 @@ def input_schema(
 
     `outer` holds the classes of the serializers that this one is nested in.
     """
-    properties, required = {}, []
+    properties = {}
+    required = []
     with fields.queries() as made:
         every = dict(serializer.fields)
     for name, field in every.items():
@@ -65,15 +67,22 @@ def input_schema(
             continue
         has_choices = _has_fixed_choices(serializer, name, bool(made))
         schema = _Reader(partial, (*outer, type(serializer)), has_choices).schema_of(field)
-        schema = either(schema, {"type": "null"}) if field.allow_null else schema
+        if field.allow_null:
+            schema = either(schema, {"type": "null"})
         default = None if partial else field.default
         properties[name] = fields.described(schema, field.help_text, default)
-        required += [name] if is_required else []
+        if is_required:
+            required.append(name)
     return object_schema(properties, required)
 
 
 def _is_upload(field: Any) -> bool:
-    """A subclass may take the file as text instead: as base64, or as a URL."""
+    """A subclass may take the file as text instead: as base64, or as a URL.
+
+    No field declares that, and trying one with a URL might fetch it. So this is a guess from the
+    names of its classes, and from the names that its own `to_internal_value` uses. It takes a
+    `Base64ImageField` for text, and also a field that calls `b64decode` or `urlparse`.
+    """
     if not isinstance(field, serializers.FileField):
         return False
     names = [base.__name__ for base in type(field).__mro__]
@@ -90,9 +99,9 @@ def _has_fixed_choices(serializer: Any, name: str, has_queried: bool) -> bool:
     """Choices that come from a function or from the database change, and may be a tenant's own."""
     model = getattr(getattr(serializer, "Meta", None), "model", None)
     source = serializer.fields[name].source
-    own = [each for each in model._meta.fields if each.name == source] if model else []
-    if own and own[0].choices is not None:
-        return not isinstance(own[0].choices, CallableChoiceIterator)
+    for model_field in model._meta.fields if model else ():
+        if model_field.name == source and model_field.choices is not None:
+            return not isinstance(model_field.choices, CallableChoiceIterator)
     return not has_queried
 
 
@@ -111,12 +120,11 @@ class _Reader(NamedTuple):
         if isinstance(field, (serializers.Serializer, relations.RelatedField)):
             named: JSONObject = {k: schema[k] for k in ("properties", "description") if k in schema}
             return either({"type": "object", **named}, fields.KEY)
-        others = [
-            b
-            for b in any_value()["anyOf"]
-            if b["type"] != "null" and b != {"type": schema.get("type")}
-        ]
-        return schema and (either(schema, *others) if "enum" not in schema else schema)
+        if not schema or "enum" in schema:
+            return schema
+        covered = [{"type": "null"}, {"type": schema.get("type")}]
+        others = [branch for branch in any_value()["anyOf"] if branch not in covered]
+        return either(schema, *others)
 
     def _as_declared(self, field: Any) -> JSONObject:
         if isinstance(field, serializers.Serializer):
@@ -130,9 +138,7 @@ class _Reader(NamedTuple):
         if isinstance(field, (serializers.ListField, serializers.ListSerializer)):
             return _array(field, self._item(field.child))
         if isinstance(field, serializers.ChoiceField):
-            choices = fields.one_of(field.choices.items(), field.allow_blank)
-            one = choices if self.has_choices and field.choices else dict(fields.KEY)
-            return _array(field, one) if isinstance(field, serializers.MultipleChoiceField) else one
+            return self._of_choices(field)
         if isinstance(field, relations.PrimaryKeyRelatedField):
             return fields.key_of(None if field.pk_field else field.queryset)
         if isinstance(field, relations.SlugRelatedField):
@@ -146,12 +152,24 @@ class _Reader(NamedTuple):
             schema.pop("minLength", None)
         return schema
 
+    def _of_choices(self, field: Any) -> JSONObject:
+        one = dict(fields.KEY)
+        if self.has_choices and field.choices:
+            one = fields.one_of(field.choices.items(), field.allow_blank)
+        if isinstance(field, serializers.MultipleChoiceField):
+            return _array(field, one)
+        return one
+
     def _item(self, child: Any) -> JSONObject:
         schema = self.schema_of(child)
-        return either(schema, {"type": "null"}) if child.allow_null else schema
+        if child.allow_null:
+            return either(schema, {"type": "null"})
+        return schema
 
 
 def _array(field: Any, items: JSONObject) -> JSONObject:
-    least = getattr(field, "min_length", None) or (None if field.allow_empty else 1)
+    least = getattr(field, "min_length", None) or None
+    if least is None and not field.allow_empty:
+        least = 1
     most = getattr(field, "max_length", None)
     return without_none(type="array", items=items, minItems=least, maxItems=most)

@@ -3,7 +3,6 @@
 import contextlib
 import sys
 from argparse import ArgumentParser, Namespace
-from dataclasses import replace
 from datetime import timedelta
 from functools import partial
 from typing import Any
@@ -17,12 +16,12 @@ from django.utils import timezone
 from django.utils.module_loading import import_string
 
 from ..... import ConfigurationError, Identity, WSGIApp, streaming
-from .....bridge.door import at_host
 from .....cli import add_commands
 from .....cli.sites import Site
 from .....cli.targets import UsageError, scoped_identity
-from ...callers.identities import identity_for
-from ...door.thread_state import usual_host
+from .....forwarding import at_host
+from ...callers.identities import identity_for, identity_of
+from ...callers.requests import usual_host
 from ...routes import endpoints
 
 
@@ -68,13 +67,11 @@ class Command(BaseCommand):
 def _endpoint(name: str | None) -> WSGIApp:
     every = list(endpoints())
     found = [app for app in every if name in (None, app.server.name)]
+    if not every:
+        raise UsageError("The URLconf has no mcp_urls(...).")
     if len({app.server for app in found}) != 1:
         names = ", ".join(app.server.name for app in every)
-        raise UsageError(
-            f"Give --server, with one of: {names}."
-            if every
-            else "The URLconf has no mcp_urls(...)."
-        )
+        raise UsageError(f"Give --server, with one of: {names}.")
     return found[0]
 
 
@@ -83,7 +80,8 @@ def _issue_token(options: Namespace) -> int:
 
     if not 0 < options.days <= 36_500 or not 0 < len(options.name) <= 100:
         raise UsageError("--days must be from 1 to 36500, and --name have 1 to 100 characters.")
-    user, expires = _identity(options.user, []).user, timezone.now() + timedelta(days=options.days)
+    user = _identity(options.user, []).user
+    expires = timezone.now() + timedelta(days=options.days)
     row = tokens.model("PersonalToken")(user=user, name=options.name, expires=expires)
     row.scopes = " ".join(options.scope) or grants.every_scope()
     token = tokens.issue(row)
@@ -96,13 +94,19 @@ def _issue_token(options: Namespace) -> int:
 
 
 def _site(name: str | None) -> Site:
-    endpoint, dotted = _endpoint(name), getattr(settings, "WSGI_APPLICATION", None)
+    endpoint = _endpoint(name)
+    dotted = getattr(settings, "WSGI_APPLICATION", None)
     application = import_string(dotted) if dotted else WSGIHandler()
+    site = Site(endpoint, streaming(application), endpoints()[endpoint])
     # The settings may be production's, which would refuse or redirect a request for 127.0.0.1.
-    is_local = not {"*", "127.0.0.1"}.isdisjoint(settings.ALLOWED_HOSTS or ["*"])
-    place = {} if is_local and not settings.SECURE_SSL_REDIRECT else at_host(usual_host())
-    users = (_usernames, _identity) if apps.is_installed("django.contrib.auth") else (None, None)
-    return Site(endpoint, streaming(application), endpoints()[endpoint], place, *users)
+    hosts = settings.ALLOWED_HOSTS
+    takes_local_requests = not hosts or "*" in hosts or "127.0.0.1" in hosts
+    if not takes_local_requests or settings.SECURE_SSL_REDIRECT:
+        site.environ = at_host(usual_host())
+    if apps.is_installed("django.contrib.auth"):
+        site.users = _usernames
+        site.find_user = _identity
+    return site
 
 
 def _usernames() -> list[str]:
@@ -114,9 +118,12 @@ def _usernames() -> list[str]:
 def _identity(username: str, scopes: list[str]) -> Identity:
     """`scopes` stand for a token's, which need not be permissions."""
     model: Any = get_user_model()
-    identity = identity_for(
-        model._default_manager.filter(**{model.USERNAME_FIELD: username}).first()
-    )
+    user = model._default_manager.filter(**{model.USERNAME_FIELD: username}).first()
+    identity: Identity | None
+    if scopes:
+        identity = identity_of(user, scopes, claims={}, keeps_other_scopes=True)
+    else:
+        identity = identity_for(user)
     if identity is None:
         raise UsageError(f"There is no active user {username}.")
-    return replace(identity, scopes=frozenset(scopes)) if scopes else identity
+    return identity

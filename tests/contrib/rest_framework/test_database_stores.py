@@ -1,33 +1,24 @@
-"""The app: its stores, its checks, its command, and where a crash is reported."""
+"""The app's tables, and the two stores that live in them."""
 
-import io
-import json
 import re
-import secrets
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-import sentry_sdk
 from django.contrib.auth.models import Group
-from django.core import checks
-from django.core.management import CommandError, call_command
-from django.db import connection, connections
-from rest_framework.authentication import TokenAuthentication
-from rest_framework.authtoken.models import Token
+from django.core.management import call_command
+from django.db import connection, connections, transaction
 
-from mcp_wsgi import Context, Identity, ProtectedResource, RateLimit, Server, ToolError, WSGIApp
+from mcp_wsgi import Context, Identity, RateLimit, Server, ToolError, WSGIApp
 from mcp_wsgi.contrib.django import DatabaseCounters, DatabaseTaskStore, identity_for, install
 from mcp_wsgi.contrib.django.models import Counter, Record
-from mcp_wsgi.contrib.rest_framework import authenticator, include_viewset
+from mcp_wsgi.contrib.rest_framework import include_viewset
 from mcp_wsgi.pages import approval_page
 from mcp_wsgi.tasks import Tasks
-from mcp_wsgi.testing import Client, HTTPError
-from tests.contrib.desk.api import QueueViewSet, TicketViewSet
+from mcp_wsgi.testing import Client
+from tests.contrib.desk.api import QueueViewSet
 from tests.release import test_stored_documents as stored
 from tests.support.messages import OLDER, SECRET
-
-OAUTH = ProtectedResource("https://desk.example/mcp", ["https://desk.example"])
 
 
 def in_threads(function, count):
@@ -70,7 +61,7 @@ def test_the_stores_are_atomic_and_forget_what_has_expired(transactional_db, ski
 @pytest.mark.parametrize("is_async", [False, True])
 def test_counts_and_audit_rows_survive_a_rollback(transactional_db, server, route, is_async):
     def fail(ctx: Context) -> None:
-        ctx.confirm("Sure?", once=True)
+        ctx.confirm("Sure?")
         raise ToolError("Failed.")
 
     async def fail_later(ctx: Context) -> None:
@@ -94,7 +85,7 @@ def test_answers_survive_a_rollback_on_the_calls_own_connection(db, ann):
 
     @server.tool
     def fail(ctx: Context) -> None:
-        raise ToolError(f"{ctx.confirm('Sure?', once=True)}")
+        raise ToolError(f"{ctx.confirm('Sure?')}")
 
     assert Client(server, Identity("ann"), answer=bool).call_tool("fail").text == "True"
     assert Counter.objects.get().key.startswith("once:")
@@ -125,78 +116,9 @@ def test_an_older_clients_question_is_kept_in_the_database(server, route, db):
     assert Record.objects.exists()
 
 
-def problems():
-    return {m.id: m.msg for m in checks.run_checks() if m.id.startswith("mcp_wsgi")}
-
-
-def test_system_checks_catch_the_usual_mistakes(server, route):
-    route(WSGIApp(server, authenticator=Identity, oauth=OAUTH, rate_limit=RateLimit(9)))
-    assert problems() == {}
-    careless = Server("careless", "1")
-    include_viewset(careless, QueueViewSet, actions={"destroy": {"confirm": True}})
-    unrouted = Server("unrouted", "1", secret=SECRET, approval_url="https://desk.example/approve")
-    route(WSGIApp(careless, rate_limit=RateLimit(9)), WSGIApp(unrouted, authenticator=Identity))
-    assert sorted(problems()) == [f"mcp_wsgi.W00{number}" for number in (1, 4)]
-
-
-def test_the_toolkits_well_known_route_is_found_to_shadow_ours(server, route, caplog):
-    site = route(WSGIApp(server, authenticator=Identity, oauth=OAUTH), last=True)
-    assert "django-oauth-toolkit answers /.well-known/" in problems()["mcp_wsgi.E001"]
-    with pytest.raises(HTTPError):
-        Client(site).list_tools()
-    assert "Move mcp_urls(...) above" in caplog.text
-
-
-def manage(*arguments):
-    call_command("mcp", *arguments, stdout=(printed := io.StringIO()))
-    return printed.getvalue()
-
-
-def test_the_command_finds_the_server_and_acts_as_a_user(server, route, ann):
-    with pytest.raises(CommandError, match="no mcp_urls"):
-        manage("list")
-    include_viewset(server, TicketViewSet, actions=["who"])
-    route(WSGIApp(server), WSGIApp(Server("other", "1")))
-    assert manage("list", "--server", "desk").startswith("ticket_who (read-only)")
-    assert manage("check", "--server", "desk").endswith("\n1 tool, 0 problems.\n")
-    assert json.loads(manage("call", "ticket_who", "--server=desk", "--user=ann"))[0] == "ann"
-    with pytest.raises(SystemExit):
-        manage("call", "ticket_who", "--server=desk")
-    for arguments, told in (
-        ([], "one of: desk, other"),
-        (["--server=desk", "--user=x"], "no active"),
-    ):
-        with pytest.raises(CommandError, match=told):
-            manage("list", *arguments)
-
-
-class Kept(sentry_sdk.transport.Transport):
-    events = []
-
-    def capture_envelope(self, envelope):
-        self.events += filter(None, [envelope.get_event()])
-
-
-@pytest.mark.parametrize("tool", ["crash", "ticket_export"])
-def test_a_crash_reaches_sentry_and_the_admins_without_the_token(
-    server, route, ann, mailoutbox, tool
-):
-    server.tool(lambda kind="": {}[kind], name="crash")
-    include_viewset(server, TicketViewSet, actions=["export"])
-    records, token = [], Token.objects.create(user=ann, key=secrets.token_hex(20)).key
-    server.audit(records.append)
-    sentry_sdk.init("http://key@127.0.0.1/1", transport=Kept)
-    try:
-        site = route(WSGIApp(server, authenticator=authenticator(TokenAuthentication)))
-        told = Client(site, token=token).call_tool(tool, kind="unknown").text
-    finally:
-        sentry_sdk.get_global_scope().set_client(None)
-    incident = re.search(r"incident (\w+)", told)[1]
-    [event], [mail] = [Kept.events.pop() for _ in list(Kept.events)], mailoutbox
-    for report in json.dumps(event, default=str), mail.subject + mail.body:
-        assert "KeyError" in report and token not in report
-        assert tool != "crash" or (
-            incident in report and "/mcp" in report
-        )  # Django tells a view's.
-    assert incident in mail.body
-    assert (records[0].incident, records[0].address) == (incident, "127.0.0.1")
+def test_what_a_test_stores_rolls_back_with_it(db):
+    store = DatabaseTaskStore()
+    with transaction.atomic():
+        assert store.put("key", "record", None, 60) and store.get("key") == "record"
+        transaction.set_rollback(True)
+    assert store.get("key") is None

@@ -1,58 +1,32 @@
-"""What real REST APIs do. Each view here shows one habit, and its tool must do as REST does."""
+"""A view's body as arguments, however it reads it. Its tool must send what REST would."""
 
 import base64
 import inspect
 import json
 import re
-import uuid
 
 import django_filters
 import pytest
 from django import forms
 from django.http import HttpResponse
-from django.urls import include, path, re_path
-from django_filters.widgets import CSVWidget, QueryArrayWidget
+from django.urls import include, path
+from django_filters.widgets import CSVWidget
 from drf_spectacular.utils import (
-    OpenApiParameter,
     PolymorphicProxySerializer,
     extend_schema,
-    extend_schema_view,
 )
-from oauth2_provider.models import RefreshToken
-from rest_framework import generics, pagination, parsers, renderers, routers, versioning, viewsets
+from rest_framework import generics, pagination, parsers, renderers, routers, viewsets
 from rest_framework import serializers as s
 from rest_framework.decorators import action, api_view
 from rest_framework.response import Response
 from rest_framework.views import APIView
-from rest_framework_nested.routers import NestedSimpleRouter
-from rest_framework_nested.viewsets import NestedViewSetMixin
 
 from mcp_wsgi import ConfigurationError
 from mcp_wsgi.cli.check import findings
-from mcp_wsgi.contrib.rest_framework import include_api, include_viewset
+from mcp_wsgi.contrib.rest_framework import include_api
 from mcp_wsgi.testing import Client
-from tests.contrib.desk.api import QueueSerializer, QueueViewSet
+from tests.contrib.desk.api import QueueSerializer
 from tests.contrib.desk.models import Queue, Ticket
-
-
-@pytest.fixture
-def tool(server, urls, db):
-    """Makes one tool of a view. Calling it gives its result, and `.fields` are its arguments."""
-
-    def tool(view, method="GET", route="x/", **options):
-        view = view.as_view() if isinstance(view, type) else view
-        urls((re_path if "^" in route else path)(route, view))
-        include_api(server, f"{method} /*", name="it", **options)
-
-        def call(**arguments):
-            return Client(server).call_tool("it", arguments)
-
-        [call.entry] = server.describe_tools()
-        call.schema = call.entry["inputSchema"]
-        call.fields = call.schema["properties"]
-        return call
-
-    return tool
 
 
 def echoing(**fields):
@@ -113,44 +87,6 @@ def books(ann):
         Ticket.objects.create(owner=ann, title=title, queue=queue, priority=priority)
 
 
-@pytest.mark.parametrize(
-    ("arguments", "told"),
-    [
-        ({"id__in": []}, "id__in: expected"),
-        ({"title__in": ["Salt,Fat"]}, "title__in: the API splits it"),
-        ({"unknown": 1}, "unknown: unknown key"),
-        ({"title__in": ["Salt", "Fat"]}, ["Salt", "Fat"]),
-        ({"queue": "null"}, ["Salt,Fat"]),
-        ({"priority": [2, 1]}, ["Salt", "Fat", "Salt,Fat"]),
-        ({"keys": [2, 9]}, ["Fat"]),
-        ({"above": 1}, ["Fat"]),
-        ({"changing": "Salt"}, ["Salt"]),
-        ({"is_public": False}, []),
-    ],
-)
-def test_a_filter_is_never_lost(tool, books, arguments, told):
-    call = tool(Books)
-    result = call(**arguments)
-    assert (
-        told in result.text if result.is_error else told == [e["title"] for e in result.structured]
-    )
-    assert "enum" not in str(call.fields["changing"])
-
-
-@pytest.mark.parametrize("is_routed", [True, False])
-def test_a_nested_routers_parent_is_a_required_argument(server, urls, books, is_routed):
-    class Nested(NestedViewSetMixin, viewsets.ReadOnlyModelViewSet):
-        queryset, serializer_class = Ticket.objects.order_by("id"), Titles
-        parent_lookup_kwargs = {"shelf_slug": "queue__slug"}
-
-    include_viewset(server, Nested)
-    (outer := routers.DefaultRouter()).register("shelves", QueueViewSet)
-    (inner := NestedSimpleRouter(outer, "shelves", lookup="shelf")).register("books", Nested)
-    urls(*outer.urls, *inner.urls * is_routed)
-    assert "shelf_slug: required" in Client(server).call_tool("ticket_list").text
-    assert len(Client(server).call_tool("ticket_list", shelf_slug="a").structured) == 2
-
-
 def test_an_argument_of_no_type_is_published_with_every_type(tool):
     call = tool(echoing(extra=s.JSONField()), "POST")
     assert {"object", "boolean", "string"} <= {e["type"] for e in call.fields["extra"]["anyOf"]}
@@ -158,66 +94,8 @@ def test_an_argument_of_no_type_is_published_with_every_type(tool):
         assert call(extra=value).structured == {"extra": value}
 
 
-@pytest.mark.parametrize(
-    ("scheme", "route", "default"),
-    [
-        (versioning.URLPathVersioning, "<version>/x/", None),
-        (versioning.URLPathVersioning, "^(?P<version>v1|v2)/x/$", "v2"),
-        (versioning.QueryParameterVersioning, "x/", None),
-        (versioning.AcceptHeaderVersioning, "x/", None),
-    ],
-)
-def test_the_schema_is_that_of_the_version_that_runs(tool, scheme, route, default):
-    class Versioned(echoing(pages=s.IntegerField())):
-        versioning_class = type(
-            "V", (scheme,), {"allowed_versions": ["v1", "v2"], "default_version": default}
-        )
-
-        def get_serializer_class(self):
-            return self.serializer_class if self.request.version == "v2" else s.Serializer
-
-    assert tool(Versioned, "POST", route)(pages=3).structured == {"pages": 3}
-
-
 class Window(s.Serializer):
     size = s.IntegerField()
-
-
-class Reads(APIView):
-    def get(self, request):
-        params = self.request.query_params
-        return Response([params.get("starts"), params.getlist("title"), self.helper()])
-
-    def helper(self):
-        return "mine" in self.request.GET
-
-
-@api_view()
-def windowed(request):
-    given = Window(data=request.query_params)
-    return Response(given.is_valid() and given.validated_data)
-
-
-@api_view()
-def whole_query(request):
-    return Response(dict(request.GET))
-
-
-def test_names_that_the_view_reads_are_arguments(tool):
-    assert tool(Reads)(starts="a", title=["b", "c"], mine="").structured == ["a", ["b", "c"], True]
-
-
-@pytest.mark.parametrize(
-    ("view", "options", "seen"),
-    [
-        (windowed, {}, 3),
-        (whole_query, {"serializer": Window}, ["3"]),
-        (whole_query, {"query": Window}, ["3"]),
-    ],
-)
-def test_a_serializer_may_describe_the_query(tool, view, options, seen):
-    call = tool(view, **options)
-    assert call.schema["required"] == ["size"] and call(size=3).structured == {"size": seen}
 
 
 def test_many_rows_are_one_argument(tool):
@@ -269,31 +147,6 @@ def test_a_view_that_reads_a_form_is_sent_one(tool):
             return Response(request.data.getlist("tags"))
 
     assert tool(Form, "POST")(tags=["a&b", "c"]).structured == ["a&b", "c"]
-
-
-@pytest.mark.parametrize("on_the_class", [False, True])
-def test_what_spectacular_is_told_is_published(tool, on_the_class):
-    listed = [
-        OpenApiParameter("least", int),
-        Window,
-        OpenApiParameter("kinds", str, enum=["a"], many=True),
-    ]
-    listed += [OpenApiParameter(n, str, "header", True) for n in ("If-Match", "X-Api-Key")]
-    told = extend_schema(parameters=listed, request=QueueSerializer)
-
-    class Told(APIView):
-        def put(self, request):
-            return Response(seen_in(request))
-
-    Told = extend_schema_view(put=told)(Told) if on_the_class else told(Told)
-    call = tool(Told, "PUT")
-    assert [*call.fields] == ["least", "kinds", "If-Match", "size", "slug", "return_fields"]
-    seen = call(least=1, size=2, slug="s", **{"If-Match": '"7"'}).structured
-    assert seen == ["least=1&size=2", '"7"', {"slug": "s"}]
-
-
-def seen_in(request):
-    return request.META["QUERY_STRING"], request.headers["If-Match"], request.data
 
 
 def test_names_that_clients_refuse_are_mapped(tool, books):
@@ -380,15 +233,6 @@ def test_the_reply_loses_nothing(tool, view, told):
     assert told in result and "X-Own" not in result
 
 
-def test_a_uuid_key_has_its_usual_length():
-    from mcp_wsgi.contrib.django.inputs.fields import scalar
-
-    assert scalar(RefreshToken._meta.get_field("token_family")) == {
-        "type": "string",
-        "format": "uuid",
-    }
-
-
 class HandsOver(viewsets.ModelViewSet):
     queryset, serializer_class = Queue.objects.order_by("id"), QueueSerializer
     pagination_class = pagination.LimitOffsetPagination
@@ -425,31 +269,6 @@ def test_an_action_that_hands_over_has_the_others_arguments(handing_over):
     assert handing_over.call_tool("queue_archived").structured == [{"slug": "b"}]
 
 
-@pytest.mark.parametrize("key", ["everything", "everything.json", "1/../everything", "", "1\0"])
-def test_no_key_reaches_another_route(server, urls, books, key):
-    words = type("Words", (HandsOver,), {"lookup_field": "slug", "lookup_value_regex": ".*"})
-    (router := routers.DefaultRouter()).register("queues", words)
-    urls(*router.urls)
-    include_api(server, "DELETE /queues/{slug}/")
-    Ticket.objects.all().delete()
-    assert Client(server).call_tool("queue_destroy", slug=key).is_error and Queue.objects.exists()
-
-
-@pytest.mark.parametrize(
-    ("route", "arguments", "seen"),
-    [
-        (r"^x/(?:(?P<year>\d+)/)?$", {}, [[], {}]),
-        (r"^x/(?:(?P<year>\d+)/)?$", {"year": 7}, [[], {"year": "7"}]),
-        (r"^(?:a|b)\.c/(\d+)/([a-z)]+)/?$", {"arg1": 1, "arg2": "z"}, [["1", "z"], {}]),
-        ("x/<path:name>", {"name": "é/a b%2F?#"}, [[], {"name": "é/a b%2F?#"}]),
-        ("x/<uuid:pk>", {"id": str(uuid.UUID(int=1))}, [[], {"pk": str(uuid.UUID(int=1))}]),
-    ],
-)
-def test_any_route_can_be_built(tool, route, arguments, seen):
-    view = api_view()(lambda request, *args, **kwargs: Response([args, kwargs]))
-    assert tool(view, route=route)(**arguments).structured == seen
-
-
 def test_an_upload_is_skipped_under_a_wildcard_and_refused_by_name(server, urls, db):
     urls(path("scan/", echoing(scan=s.FileField()).as_view()), path("x/", Books.as_view()))
     include_api(server, "* /*")
@@ -460,56 +279,6 @@ def test_an_upload_is_skipped_under_a_wildcard_and_refused_by_name(server, urls,
     with pytest.raises(ConfigurationError, match="is a file"):
         other.describe_tools()
     assert [each["name"] for each in Client(other).list_tools()] == ["books_list"]
-
-
-@api_view(["DELETE"])
-def delete_notes(request, key=None):
-    return Response(key or "everything")
-
-
-@pytest.mark.parametrize(
-    "routes",
-    [[r"^n/all/$", r"^n/(?P<key>\w+)/$"], [r"^n/(?:all|(?P<key>\w+))/$"]],
-    ids=["two routes", "one route"],
-)
-def test_a_key_cannot_reach_another_path_of_the_same_view(server, urls, routes):
-    urls(*(re_path(each, delete_notes) for each in routes))
-    include_api(server, "DELETE /n/{key}/", name="it")
-    client = Client(server)
-    assert client.call_tool("it", key="a").text == "a"
-    assert client.call_tool("it", key="all").is_error and client.call_tool("it").is_error
-
-
-def test_a_key_cannot_reach_the_format_twin(server, urls):
-    class Files(viewsets.ViewSet):
-        def destroy(self, request, pk, format=None):
-            return Response(pk)
-
-    router = routers.DefaultRouter()
-    router.register("files", Files, "file")
-    urls(*router.urls)
-    include_viewset(server, Files, actions=["destroy"])
-    assert Client(server).call_tool("files_destroy", id="report").text == "report"
-    assert Client(server).call_tool("files_destroy", id="report.json").is_error
-
-
-def test_only_the_spelling_that_a_pattern_matches_is_requested(server, urls):
-    urls(re_path("^(?:staff|public)/$", api_view()(lambda request: Response(request.path))))
-    include_api(server, "GET /public/*", name="it")
-    assert Client(server).call_tool("it").text == "/public/"
-
-
-def test_a_guard_that_is_an_object_is_in_force(server, urls, db):
-    class Nobody:
-        def __init__(self, view):
-            self.view = view
-
-        def __call__(self, request):
-            return HttpResponse(status=403)
-
-    urls(path("queues/", Nobody(QueueViewSet.as_view({"get": "list"}))))
-    include_viewset(server, QueueViewSet, name="it", actions=["list"])
-    assert "403" in Client(server).call_tool("it_list").text
 
 
 class Address(s.Serializer):
@@ -534,20 +303,6 @@ def test_a_form_carries_nested_values(tool, parser):
     assert "tags: this API takes a form" in call(**given, free=1, tags=[]).text
 
 
-def test_a_query_carries_nested_values(tool):
-    class Window(s.Serializer):
-        where, address = s.DictField(), Address()
-
-    @api_view()
-    def view(req):
-        given = Window(data=req.query_params)
-        given.is_valid(raise_exception=True)
-        return Response(given.validated_data)
-
-    given = {"where": {"state": "in"}, "address": {"name": "Home"}}
-    assert tool(view)(**given).structured == given
-
-
 class Paying(viewsets.GenericViewSet):
     serializer_class = Titles
 
@@ -557,7 +312,7 @@ class Paying(viewsets.GenericViewSet):
         return Address(data=request.data)
 
     def imports(self, request):
-        from .test_quirks import Address as Given
+        from .test_body_arguments import Address as Given
 
         return Given(data=request.data)
 
@@ -594,34 +349,6 @@ def test_a_view_that_needs_a_file_is_refused(server, urls):
         server.describe_tools()
 
 
-def test_a_parents_key_does_not_get_the_childs_type(tool):
-    key = uuid.UUID(int=1)
-    assert tool(Books, route="shelves/<uuid:pk>/books/")(id=str(key)).structured == []
-
-
-def test_the_version_is_one_that_the_route_takes(tool):
-    class Versions(versioning.URLPathVersioning):
-        default_version, allowed_versions = "v1", ["v1", "v2"]
-
-    class View(APIView):
-        versioning_class = Versions
-
-        def get(self, request, version):
-            return Response(request.version)
-
-    assert tool(View, route="^(?P<version>v2)/$")().text == "v2"
-
-
-def test_a_list_in_a_filter_is_never_lost(tool, books):
-    class Repeats(django_filters.FilterSet):
-        titles = django_filters.BaseInFilter("title", widget=QueryArrayWidget)
-        title__in = django_filters.BaseInFilter("title")
-
-    call = tool(type("B", (Books,), {"filterset_class": Repeats}))
-    assert call(titles=["Salt", "Fat"]).structured == [{"title": "Salt"}, {"title": "Fat"}]
-    assert "title__in" in call(title__in=[""]).text
-
-
 def test_a_serializer_that_needs_more_context_is_still_a_tool(tool):
     class OfAnEvent(s.Serializer):
         name = s.CharField()
@@ -639,19 +366,3 @@ def test_a_serializer_that_needs_more_context_is_still_a_tool(tool):
     call = tool(View, "POST")
     assert call.fields["name"]["type"] == "string"
     assert call(name="a", seats=2).structured == {"name": "a", "seats": 2}
-
-
-def test_a_query_takes_a_number_or_a_boolean_for_text(tool):
-    @api_view()
-    def view(request):
-        return Response([request.query_params.get("item"), request.query_params.get("full")])
-
-    assert tool(view)(item=1, full=True).structured == ["1", "true"]
-
-
-def test_the_index_of_a_nested_router_is_no_tool(server, urls):
-    outer = routers.SimpleRouter()
-    outer.register("queues", QueueViewSet, "queue")
-    urls(*outer.urls, re_path(r"^queues/(?P<queue>[^/]+)/", include(routers.DefaultRouter().urls)))
-    include_api(server, "GET /*")
-    assert not [each for each in server.describe_tools() if "root" in each["description"].lower()]

@@ -1,0 +1,152 @@
+"""What a request that we make takes from the client's own: the host, the address and the headers.
+
+We make requests for the tools of an API, and for Django's forms, serializers and authentication
+classes. What they take over is called the call's *origin*.
+
+A task has no request. So its origin is stored with it, in the `_meta` of its call, where whatever
+the client wrote under that key is overwritten. Format 1 is `{"format": 1, "environ": {...}}`. It
+never holds a credential.
+"""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import lru_cache
+from typing import Any
+
+from .protocol import JSONObject, ToolError
+
+Environ = dict[str, Any]
+
+# While a task runs: the origin that was stored with it. It is empty if the call had no request.
+task_origin: ContextVar[Environ | None] = ContextVar("task_origin", default=None)
+
+_META_KEY = "mcp-wsgi/origin"
+
+# The keys of an environ that are never passed on, by how they start.
+_DROPPED = (
+    # They describe the MCP message, or what its reply should be like.
+    "CONTENT_", "HTTP_CONTENT_", "HTTP_TRANSFER_ENCODING", "HTTP_EXPECT", "HTTP_MCP_",
+    "HTTP_LAST_EVENT_ID", "HTTP_IF_", "HTTP_RANGE", "HTTP_ACCEPT_ENCODING", "wsgi.input",
+    "wsgi.file_wrapper", "mcp_wsgi.",
+    # They could give the request another method or path.
+    "HTTP_X_HTTP_METHOD", "HTTP_X_METHOD_OVERRIDE", "HTTP_X_ORIGINAL_UR", "HTTP_X_REWRITE_URL",
+    "RAW_URI", "REQUEST_URI", "SCRIPT_UR", "REDIRECT_", "PATH_TRANSLATED",
+    # They could give it another user than the caller.
+    "HTTP_COOKIE", "CSRF_", "REMOTE_USER",
+)  # fmt: skip
+
+_CREDENTIAL = re.compile(
+    r"""
+    auth(?!or(?!i[sz]))  # "authorization" and "oauth", but not "author".
+    | token | secret | cookie | session | passw | signature | jwt | assertion | credential
+    | csrf | xsrf | sudo | (?<!con)cert
+    | ^key$ | (api|access|private|subscription|consumer|client|app|user|license|master).?key
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+_STEERS_THE_REQUEST = re.compile(
+    r"""
+    ^content-(type|length|encoding)$ | ^(accept|host|x-real-ip)$ | ^(x-)?(http-)?method$
+    | method-override | forwarded | original-ur | rewrite | remote- | (^|-)user(name)?$
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+# Where a request came from and went to. None of these can be a credential.
+_PLACE = frozenset({
+    "SERVER_NAME", "SERVER_PORT", "SCRIPT_NAME", "REMOTE_ADDR", "wsgi.url_scheme", "HTTP_HOST",
+    "HTTP_FORWARDED", "HTTP_X_REAL_IP", "HTTP_X_FORWARDED_FOR", "HTTP_X_FORWARDED_HOST",
+    "HTTP_X_FORWARDED_PORT", "HTTP_X_FORWARDED_PROTO", "HTTP_X_FORWARDED_PREFIX",
+    "HTTP_ACCEPT_LANGUAGE", "HTTP_USER_AGENT",
+})  # fmt: skip
+
+
+def may_be_a_credential(name: str) -> bool:
+    """A guess from the name of a header, a cookie or a query parameter.
+
+    It takes `X-Api-Key`, `access_token` and `sessionid`. It leaves `author` and `Idempotency-Key`.
+    """
+    return _CREDENTIAL.search(name) is not None
+
+
+def is_reserved(header: str) -> bool:
+    """Whether no argument may set this header, as it says who calls or where the request goes."""
+    with_hyphens = header.replace("_", "-")
+    return may_be_a_credential(header) or _STEERS_THE_REQUEST.search(with_hyphens) is not None
+
+
+def origin_of(request: Any) -> Environ:
+    """`request` is as for `ctx.request`: Django's, Flask's, an environ, or none of them."""
+    given = getattr(request, "META", None) or getattr(request, "environ", request)
+    if not isinstance(given, dict):
+        return {}
+    origin = {key: value for key, value in given.items() if _is_passed_on(key)}
+    if not origin:
+        return {}
+    # The framework's own answer may come from a proxy's header.
+    scheme = getattr(request, "scheme", None)
+    origin["wsgi.url_scheme"] = scheme or given.get("wsgi.url_scheme", "http")
+    return origin
+
+
+def of_the_site(origin: Environ) -> Environ:
+    """An origin, with the script name that the rest of the site has.
+
+    An endpoint that is mounted at `/shop/mcp` has that as its script name, and no path. The site
+    around it has `/shop`.
+    """
+    if "REQUEST_METHOD" not in origin:
+        return {}
+    if origin.get("PATH_INFO", "") not in ("", "/"):
+        return origin
+    above_the_endpoint, _, _ = origin.get("SCRIPT_NAME", "").rpartition("/")
+    return origin | {"SCRIPT_NAME": above_the_endpoint}
+
+
+@lru_cache(maxsize=256)
+def _is_passed_on(key: str) -> bool:
+    return not key.startswith(_DROPPED)
+
+
+def at_host(host: str, scheme: str = "https") -> Environ:
+    """An origin for a call that has no request."""
+    return {
+        "HTTP_HOST": host,
+        "SERVER_NAME": host,
+        "SERVER_PORT": "443" if scheme == "https" else "80",
+        "REMOTE_ADDR": "127.0.0.1",
+        "wsgi.url_scheme": scheme,
+    }
+
+
+def with_stored_origin(meta: JSONObject, request: Any, with_headers: bool) -> JSONObject:
+    """The `_meta` to store with a task that this request starts.
+
+    `with_headers` is for a task that will call an API, where a header may choose the tenant.
+    """
+    origin = of_the_site(origin_of(request))
+    # With no `Authorization`, any other header might be what the caller signed in with.
+    keeps_headers = with_headers and "HTTP_AUTHORIZATION" in origin
+    kept = {}
+    for key, value in origin.items():
+        is_harmless_header = key.startswith("HTTP_") and not may_be_a_credential(key)
+        if key in _PLACE or (keeps_headers and is_harmless_header):
+            kept[key] = value
+    return meta | {_META_KEY: {"format": 1, "environ": kept}}
+
+
+@contextmanager
+def in_stored_origin(meta: JSONObject) -> Iterator[JSONObject]:
+    """Encloses a task, given its stored `_meta`. Yields the part of that which the client sent."""
+    sent = dict(meta)
+    stored = sent.pop(_META_KEY, {"format": 1, "environ": {}})
+    match stored:
+        case {"format": 1, "environ": dict(environ)}:
+            token = task_origin.set(environ)
+        case _:
+            raise ToolError("A newer release stored this task. Start it again.")
+    try:
+        yield sent
+    finally:
+        task_origin.reset(token)
