@@ -8,7 +8,7 @@ import tarfile
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-COMMIT = "0a57c8e"
+COMMIT = "408692e"
 NAME = "mcp_wsgi_released"
 
 _folder = TemporaryDirectory()

@@ -180,7 +180,7 @@ def test_choices_from_the_database_are_not_frozen(tool, books):
         return {"shelf": s.ChoiceField(list(Queue.objects.values_list("slug", flat=True)))}
 
     call = tool(echoing(get_fields=get_fields), "POST")
-    Queue.objects.create(slug="new")
+    Queue.objects.create(id=99, slug="new")
     assert call(shelf="new").structured == {"shelf": "new"} and call(shelf="lost").is_error
 
 
