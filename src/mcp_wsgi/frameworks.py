@@ -19,6 +19,24 @@ def guard_django_writes() -> None:
         watch()
 
 
+def load_django_urlconf() -> bool:
+    """`assistant_urls` completes a server's settings, and a worker may not have come across it.
+
+    Returns whether that is now settled.
+    """
+    if not has_django_access_app():
+        return True
+    from .contrib.django.routes import load_urlconf
+
+    return load_urlconf()
+
+
+def has_django_access_app() -> bool:
+    """Whether the site has what `assistant_urls` needs. Only Django imports an app's `apps`."""
+    apps = "mcp_wsgi.contrib.django", "mcp_wsgi.contrib.django_access"
+    return all(f"{app}.apps" in sys.modules for app in apps)
+
+
 def install_for(server: Any, app: Any) -> None:
     """Django's door needs its integration, to tell a view who is calling and to run a task."""
     if _is_djangos(app):

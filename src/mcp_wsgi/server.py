@@ -27,12 +27,13 @@ from .engine import (
     Notify,
     Questions,
     Settings,
+    SiteSettings,
     Translator,
 )
 from .features.discovery import Discovery
 from .features.tools.kinds import kind_of_tool
 from .features.tools.tool import tools_of
-from .frameworks import guard_django_writes
+from .frameworks import guard_django_writes, has_django_access_app, load_django_urlconf
 from .protocol import (
     DEFAULT_VERSIONS,
     SERVER_KEY,
@@ -155,11 +156,10 @@ class Server:
             ignored_arguments=frozenset(ignore_arguments),
             step_up=step_up,
             hierarchy=ScopeHierarchy(implied_scopes) if implied_scopes else None,
-            signer=None if secret is None else Signer(secret, name),
+            site=SiteSettings(None if secret is None else Signer(secret, name), approval_url),
             question_ttl=question_ttl,
             counters=counters,
             stores=Stores(store, tasks.store if tasks else None),
-            approval_url=approval_url,
             log_tracebacks=log_tracebacks,
             encoder=Encoder(json_encoder),
             tasks=tasks,
@@ -187,6 +187,11 @@ class Server:
         self.integration = self.engine.integration
         self._registry, self._hooks = self.engine.feature(Registry), settings.hooks[0]
         self.engine.pending_checks.append(guard_django_writes)
+        self.engine.load_site = load_django_urlconf
+        if has_django_access_app():  # `assistant_urls` may still give it a secret.
+            self.engine.pending_checks.append(partial(_check_secret, settings))
+        else:
+            _check_secret(settings)
         self._included_in: list[Server] = []
         given = without_none(tasks=tasks, implied_scopes=implied_scopes, approval_url=approval_url)
         given |= without_none(subscriptions=subscriptions, secret=secret, store=store)
@@ -195,6 +200,7 @@ class Server:
     @property
     def store(self) -> TaskStore:
         """What the workers share: tasks, sessions, open questions and approvals."""
+        self.engine.settle()
         return self.engine.settings.stores.records()
 
     def handle(
@@ -475,6 +481,7 @@ class Server:
         if not listening:
             raise ConfigurationError("announce needs Server(subscriptions=Subscriptions()).")
         for engine in listening:
+            engine.settle()
             engine.feature(Listeners).announce(changed, tenant)
 
     def _with_includers(self) -> list["Server"]:
@@ -494,6 +501,13 @@ def _start_questions(call: Call, settings: Settings) -> Questions:
     from .features.questions.answers import Asker
 
     return Asker(call, settings)
+
+
+def _check_secret(settings: Settings) -> None:
+    options = {"approval_url": settings.site.approval_url, "subscriptions": settings.subscriptions}
+    for name, value in options.items():
+        if value is not None and settings.site.signer is None:
+            raise ConfigurationError(f"{name} needs a secret: give Server(secret=...) too.")
 
 
 def _check_hook(hook: Any, method: str) -> None:

@@ -124,7 +124,7 @@ def template(data):
 
 
 def session_id(data):
-    text, signer = data.decode("latin-1"), WAITING.server.engine.settings.signer
+    text, signer = data.decode("latin-1"), WAITING.server.engine.settings.site.signer
     assert read_session_id(signer, caller_key(ANN), text) is None or text == WAITING.session
     assert read_session_id(signer, caller_key(Identity("bob")), text) is None
     headers = headers_for({}, "ann", OLDER[0]) | {"Mcp-Session-Id": text}

@@ -21,11 +21,11 @@ LAYERS = [
 FRAMEWORKS = ("django", "rest_framework", "oauth2_provider", "flask", "werkzeug", "sqlalchemy")
 INTEGRATES = {
     "celery": {"celery"},
-    "django": {"django", "asgiref", "rest_framework", "rest_framework_simplejwt"},
+    "django": {"django", "asgiref", "django_otp", "rest_framework", "rest_framework_simplejwt"},
     "django_access": {"django", "oauth2_provider"},
     "flask": {"flask", "flask_login", "flask_wtf", "sqlalchemy", "werkzeug"},
     "jwt": {"jwt"},
-    "oauth_toolkit": {"django", "oauth2_provider"},
+    "oauth_toolkit": {"django", "oauth2_provider", "oauthlib"},
     "opentelemetry": {"opentelemetry"},
     "redis": {"redis"},
     "rest_framework": {"django", "rest_framework"},

@@ -30,12 +30,15 @@ class Site(NamedTuple):
 
 SITE_VARIABLE = "MCP_WSGI_TEST_SITE"  # It is set in the second process.
 WITH_DESK = ("-o", "addopts=--import-mode=importlib", "--ds=tests.contrib.desk.settings")
+WITH_NOTES = ("-o", "addopts=--import-mode=importlib", "--ds=tests.contrib.notes.settings")
 SITES = [
     Site("postgresql", "django"),
     Site("pool", "django", has_pool=True),
     Site("desk-sqlite", "rest_framework", WITH_DESK, database="sqlite"),
     Site("desk", "rest_framework", WITH_DESK),
     Site("desk-pool", "rest_framework", WITH_DESK, has_pool=True),
+    Site("notes-sqlite", "access", WITH_NOTES, database="sqlite"),
+    Site("notes", "access", WITH_NOTES),
     Site("tenants", "django_tenants"),
 ]
 # These also run in the first process, on SQLite.

@@ -112,19 +112,3 @@ def scope_set(scopes: Iterable[str]) -> frozenset[str]:
             f"scopes must be a list of ASCII names without spaces or quotes, got {scopes!r}."
         )
     return names
-
-
-class ScopeHierarchy:
-    """Broad scopes that imply narrower ones, however many steps away."""
-
-    def __init__(self, implied: Mapping[str, Iterable[str]]) -> None:
-        self._direct = {broad: scope_set(narrow) for broad, narrow in implied.items()}
-
-    def expand(self, identity: Identity) -> Identity:
-        held = identity.scopes
-        while newly_implied := self._implied_by(held) - held:
-            held |= newly_implied
-        return identity if held is identity.scopes else replace(identity, scopes=held)
-
-    def _implied_by(self, held: frozenset[str]) -> frozenset[str]:
-        return NO_SCOPES.union(*(self._direct[broad] for broad in held & self._direct.keys()))

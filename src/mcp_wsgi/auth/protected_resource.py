@@ -59,6 +59,7 @@ class ProtectedResource:
         self.metadata_path: str | None = None
         self.document = b""
         issuers = list(authorization_servers)
+        self.authorization_servers = tuple(issuers)
         if metadata_url is not None:
             location = secure_url(metadata_url, "metadata_url")
             self.metadata_url = metadata_url

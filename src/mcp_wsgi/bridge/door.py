@@ -127,7 +127,7 @@ class Door:
         if caller is None:
             return
         name = caller_key(caller)
-        key = settings.signer or self.secret()
+        key = settings.site.signer or self.secret()
         environ["HTTP_COOKIE"] = f"mcp_caller={_keyed_hash(name, key)}"
         if "HTTP_AUTHORIZATION" not in environ:
             with_scopes = " ".join([name, *sorted(caller.scopes)])

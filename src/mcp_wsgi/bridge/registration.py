@@ -65,6 +65,7 @@ class Source(Registered):
     """Stands for the tools that it will make. No client can call it."""
 
     kind = "tool"
+    standard_scope = None
 
     @classmethod
     def with_prefix(cls, options: Any, function: Any, prefix: str) -> dict[str, Any]:
@@ -74,6 +75,8 @@ class Source(Registered):
         included: Any = self.handler.function
         if included.checks_urls:
             engine.feature(Registry).url_checks.append(included.check)
+        elif included.is_late:
+            engine.feature(Registry).has_late_documents = True
         if self.options.get("defer_loading"):
             from ..features.search.tools import Deferred
 
@@ -100,7 +103,9 @@ class Source(Registered):
                 continue
             handler = ApiHandler(operation, included.door, is_named)
             merged = {**_usual_options(operation, options), **options, "name": name}
-            kind("", handler, merged, self.settings).join(engine)
+            tool = kind("", handler, merged, self.settings)
+            tool.join(engine)
+            engine.feature(Registry).targets.append(tool)
         if taken:
             raise ConfigurationError(
                 f"The tool {taken[0]!r} is registered twice. Give a name= or a prefix=."

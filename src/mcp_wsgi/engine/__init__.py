@@ -20,6 +20,6 @@ from .failures import (
     report_crash,
 )
 from .integration import Integration, Integrations, Translator
-from .settings import DEFAULT_QUESTION_TTL, Around, AuditRecord, Hooks, Settings
+from .settings import DEFAULT_QUESTION_TTL, Around, AuditRecord, Hooks, Settings, SiteSettings
 from .targets import Lookup, Method, Target, is_non_atomic, non_atomic
 from .threads import DaemonPool

@@ -53,6 +53,8 @@ class Call:
     name: str
     arguments: JSONObject
     target: Any
+    # Whether the caller's token is bound by `read` and `write`, so that every target has a rule.
+    is_bound = False
     # Whether the target's own rate limit has counted this call, and may owe it a refund.
     used_rate_limit = False
     # Whether `ctx.detach()` stops the handler, because its target can go on some other way.

@@ -18,7 +18,7 @@ from functools import partial
 from time import perf_counter
 from typing import Any, TypeVar
 
-from ..access import NO_SCOPES, Identity, in_tenant, missing_scopes
+from ..access import NO_SCOPES, REACH, Identity, in_tenant
 from ..logs import log_failure
 from ..protocol import (
     INTERNAL_ERROR,
@@ -59,6 +59,8 @@ class Engine:
         self.capability_details: dict[str, JSONObject] = {}
         # Each raises for a mistake that shows only once everything has been registered.
         self.pending_checks: list[Callable[[], None]] = []
+        # Returns whether the site's URLconf, if there is one, has had its say in the settings.
+        self.load_site: Callable[[], bool] | None = None
         # Whether something depends on what an older client says in `initialize`, and only there.
         self.needs_handshake = False
         self._features: dict[Any, Any] = {}
@@ -81,6 +83,11 @@ class Engine:
         for check in self.pending_checks:
             check()
         self.pending_checks = []
+
+    def settle(self) -> None:
+        """Call this before the secret or a store is first used, other than through `invoke`."""
+        if self.load_site is not None and self.load_site():
+            self.load_site = None
 
     def exchange(self, message: Any, channel: Channel) -> Reply | None:
         """Answer a message or a batch. `None` means that there is nothing to send just now."""
@@ -128,6 +135,8 @@ class Engine:
         request_id = encoded_id(message)
         name = call = None
         try:
+            if self.load_site is not None:
+                self.settle()
             if self.pending_checks:
                 self.check()
             request = read_request(message, request_id)
@@ -146,6 +155,7 @@ class Engine:
             call = Call(name, params, meta, revision, channel, request_id)
             if channel.identity is not None or self.integration.has_any:
                 call.identity = self.identify(channel)
+                call.is_bound = call.identity is not None and REACH in call.identity.claims
                 self.integration.act_as(call.identity, channel.request)
             result = method(call) if callable(method) else self._look_up(call, method)
             body = self.writer.write(request_id, result, revision.labels_results)
@@ -181,7 +191,7 @@ class Engine:
             name, params = read_request(message, encoded_id(message) or b"0") or ("", {})
             for target in self.targets(name, params):
                 if target.is_visible(caller, step_up=True):
-                    return target.scopes, missing_scopes(target.scopes, caller)
+                    return target.scopes_to_ask_for(caller), target.missing_scopes(caller)
         return NO_SCOPES, NO_SCOPES
 
     def targets(self, name: str, params: JSONObject) -> Iterable[Target]:
@@ -193,7 +203,8 @@ class Engine:
         call.name, call.arguments, targets = lookup.find(call.params)
         hidden = None
         for target in targets:
-            if not target.is_restricted or target.is_offered(call):
+            is_open = not target.is_restricted and not call.is_bound
+            if is_open or target.is_offered(call):
                 target.check_arguments(call)
                 return self.run(call, target)
             hidden = hidden or target
@@ -217,7 +228,7 @@ class Engine:
         started, settings = perf_counter(), target.settings
         result: Result | ProtocolError
         try:
-            if target.is_restricted or target.limiter:
+            if target.is_restricted or target.limiter or call.is_bound:
                 target.admit(call)
             result = target.run(call)
             outcome = call.outcome or "ok"

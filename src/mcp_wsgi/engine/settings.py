@@ -57,6 +57,14 @@ class Hooks:
         self.lifespan: Callable[[], Any] | None = None
 
 
+@dataclass
+class SiteSettings:
+    """What a site may still supply once the tools are registered, as `assistant_urls` does."""
+
+    signer: Signer | None
+    approval_url: str | None
+
+
 class Settings(NamedTuple):
     """The docstring of `Server` explains most of these."""
 
@@ -68,11 +76,10 @@ class Settings(NamedTuple):
     ignored_arguments: frozenset[str]
     step_up: bool
     hierarchy: ScopeHierarchy | None
-    signer: Signer | None
+    site: SiteSettings
     question_ttl: float
     counters: CounterStore | None
     stores: Stores
-    approval_url: str | None
     log_tracebacks: bool
     encoder: Encoder
     # `Tasks` and `Subscriptions`, which only their features read.
@@ -104,6 +111,8 @@ class Settings(NamedTuple):
 
     def is_private(self, call: Call, depends_on_caller: bool) -> bool:
         """Whether a result must stay out of caches that callers share."""
+        if call.is_bound:
+            return True
         if self.cache_scope is None:
             return depends_on_caller or call.channel.has_authenticator or call.identity is not None
         return depends_on_caller or self.cache_scope == "private"

@@ -9,7 +9,14 @@ so that no feature can forget one. A feature changes what a target does by overr
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple, TypeVar
 
-from ..access import CountersUnavailable, Identity, missing_scopes, scope_set
+from ..access import (
+    WRITE,
+    CountersUnavailable,
+    Identity,
+    missing_scopes,
+    missing_standard_scope,
+    scope_set,
+)
 from ..jsonschema import counted
 from ..protocol import (
     INTERNAL_ERROR,
@@ -53,6 +60,9 @@ class Target:
     depends_on_client = False
     # Whether it runs inside the framework's transaction.
     is_atomic = True
+    # What a token that is bound by `read` and `write` needs for it, unless it names its own scopes.
+    # `None` is for what shows nothing of the site's data, such as a skill.
+    standard_scope: str | None = WRITE
 
     def __init__(
         self, key: str, handler: Handler, options: Mapping[str, Any], settings: Settings
@@ -85,7 +95,20 @@ class Target:
 
     def is_listed_for(self, identity: Identity | None, step_up: bool) -> bool:
         """The part of `is_visible` that goes by scopes alone."""
-        return (step_up and not self.private) or not missing_scopes(self.scopes, identity)
+        return (step_up and not self.private) or not self.missing_scopes(identity)
+
+    def missing_scopes(self, identity: Identity | None) -> frozenset[str]:
+        if self.scopes:
+            return missing_scopes(self.scopes, identity)
+        return missing_standard_scope(self.standard_scope, identity)
+
+    def scopes_to_ask_for(self, identity: Identity | None) -> frozenset[str]:
+        """What a challenge names: all of its own, or else the least standard one that will do."""
+        return self.scopes or self.missing_scopes(identity)
+
+    def check_scopes(self, identity: Identity | None) -> None:
+        if self.missing_scopes(identity):
+            raise insufficient_scope(self.scopes_to_ask_for(identity))
 
     def passes_when(self, identity: Identity | None, call: Call | None = None) -> bool:
         """A predicate that fails admits nobody, and takes no other target down with it."""
@@ -108,8 +131,7 @@ class Target:
 
     def admit(self, call: Call) -> None:
         """Raise unless the caller has the scopes, and is within the rate limit."""
-        if missing_scopes(self.scopes, call.identity):
-            raise insufficient_scope(self.scopes)
+        self.check_scopes(call.identity)
         if self.limiter is None:
             return
         try:

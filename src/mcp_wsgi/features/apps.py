@@ -29,6 +29,7 @@ class Page(Resource):
     """The HTML that a client shows."""
 
     kind = "page"
+    standard_scope = None
 
     def __init__(self, uri: str, handler: Handler, options: Any, settings: Settings) -> None:
         super().__init__(uri, handler, _as_resource(uri, options), settings)

@@ -38,6 +38,7 @@ class Completer(Target):
     def __init__(self, owner: Entry, function: Callable[..., Any]) -> None:
         handler = Handler(function, Context)
         super().__init__(owner.key, handler, owner.options, owner.settings)
+        self.standard_scope = owner.standard_scope
         typed, *others = [parameter.name for parameter in handler.parameters] or [""]
         if not typed or others not in ([], ["arguments"]):
             raise ConfigurationError(

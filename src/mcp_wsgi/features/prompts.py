@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from ..access import READ
 from ..encoding import render_block, unpacked
 from ..engine import Call, Engine, Lookup, Settings
 from ..foreign import is_ported
@@ -16,6 +17,7 @@ class Prompt(Entry):
     """A function that returns messages."""
 
     kind = "prompt"
+    standard_scope = READ
 
     def __init__(
         self, key: str, handler: Handler, options: PromptOptions, settings: Settings

@@ -173,7 +173,7 @@ class WSGIApp:
             # A client asks twice a second while its user thinks, which must not use up its limit.
             self._gate.admit(channel, is_counted=False)
         event_id = environ.get("HTTP_LAST_EVENT_ID", "").strip()
-        if verb == "GET" and self._settings.signer is not None:
+        if verb == "GET" and self._settings.site.signer is not None:
             from . import sessions
 
             events = sessions.resume(self.server, channel, event_id, self._gate)
@@ -195,7 +195,7 @@ class WSGIApp:
                 channel.set_size(len(data))
             if type(message) is list:
                 self._admit_batch(message, channel)
-            if self._settings.signer is None and not self.server.engine.needs_handshake:
+            if self._settings.site.signer is None and not self.server.engine.needs_handshake:
                 reply = self.server.exchange(message, channel)
             else:
                 from . import sessions

@@ -54,9 +54,9 @@ class Shown(NamedTuple):
 
 def page_path(server: Server) -> str:
     """The path under which a framework must serve the page."""
-    if server.engine.settings.approval_url is None:
+    if server.engine.settings.site.approval_url is None:
         raise ConfigurationError('The approval page needs Server(approval_url="https://...").')
-    return urlsplit(server.engine.settings.approval_url).path.strip("/")
+    return urlsplit(server.engine.settings.site.approval_url).path.strip("/")
 
 
 def with_our_policy(headers: Any) -> str:
@@ -76,9 +76,15 @@ def signed_out(server: Server) -> Shown:
     return Shown(401, {"state": "missing", "reason": "signed_out", "server": server.name})
 
 
+def not_verified(server: Server, visitor: Any) -> Shown:
+    """For a session that has given only its password, where its user has a second factor."""
+    context = {"state": "missing", "reason": "not_verified", "server": server.name}
+    return Shown(403, context | {"account": visible(_name_of(visitor))})
+
+
 def show(server: Server, link: str, visitor: Any, form: Mapping[str, Any] | None) -> Shown:
     """`visitor` is the browser's user, or an `Identity` for it. `form` is the data of a POST."""
-    signer = server.engine.settings.signer
+    signer = server.engine.settings.site.signer
     approvals = approvals_in(server.store)
     context = {"state": "missing", "server": server.name, "account": visible(_name_of(visitor))}
     found = _KEY.fullmatch(link)

@@ -2,8 +2,8 @@
 
 Entries are sorted by key, so that every worker agrees on the order however it imported the code.
 Clients list often and listings seldom change, so each entry is encoded once and whole pages are
-cached. A page depends on the caller only through the scopes that hide something and the entries
-that `when` hides, and so callers who differ in other ways share their pages.
+cached. A page depends on the caller only through the scopes that hide something, its token's
+reach, and the entries that `when` hides, and so callers who differ in other ways share their pages.
 
 A cursor names the last entry shown, because a position would tell how many are hidden. Format 1 is
 base64url of a CRC-32 and then `1:<member>:<key>`. It is not signed, since a page is filtered for
@@ -19,7 +19,7 @@ from functools import lru_cache
 from itertools import islice
 from typing import Generic, TypeVar
 
-from ..access import NO_SCOPES, WILDCARD, Identity
+from ..access import NO_SCOPES, REACH, WILDCARD, Identity, reach_of
 from ..engine import Call, Settings
 from ..logs import log_failure, logger
 from ..protocol import (
@@ -161,7 +161,7 @@ class Catalogue(Generic[T]):
         if self._conditional:
             unsuited = self._unsuited(call)
         private = self._settings.is_private(call, self._is_personal)
-        return self._page(call.revision, held, unsuited, after, private)
+        return self._page(call.revision, held, reach_of(call.identity), unsuited, after, private)
 
     def _unsuited(self, call: Call) -> frozenset[str]:
         """The keys that `when` hides. A predicate may query a database, so each is asked once."""
@@ -181,11 +181,13 @@ class Catalogue(Generic[T]):
         self,
         revision: Revision,
         held: frozenset[str],
+        reach: str,
         unsuited: frozenset[str],
         after: str,
         private: bool,
     ) -> Result:
-        settings, caller = self._settings, Identity("", scopes=held)
+        settings = self._settings
+        caller = Identity("", scopes=held, claims={REACH: reach})
         rest = islice(self._keys, bisect_right(self._keys, after), None)
         suited = (key for key in rest if key not in unsuited)
         allowed = (

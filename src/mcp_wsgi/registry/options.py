@@ -183,9 +183,6 @@ def check_server_options(given: Mapping[str, Any]) -> None:
     for name, value in given.items():
         if value is not None or name in ("page_size", "cache_ttl", "question_ttl"):
             _check_value(name, value)
-    for name in ("approval_url", "subscriptions"):
-        if given[name] is not None and not given["secret"]:
-            raise ConfigurationError(f"{name} needs a secret: give Server(secret=...) too.")
 
 
 def _check_value(name: str, value: Any) -> None:

@@ -44,8 +44,12 @@ class Registry:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self.registrations: list[Registration] = []
+        # What they have made. A source of the bridge adds its tools once it has found them.
+        self.targets: list[Target] = []
         # Each raises for a mistake that shows only once the framework's routes are all there.
         self.url_checks: list[Callable[[], object]] = []
+        # Whether finding all the tools runs code of the site's, which a system check must not do.
+        self.has_late_documents = False
 
     def decorator(self, make: type[Registered], key: str, options: Any) -> Callable[[Any], Any]:
         """Checks the options now, and registers whatever function it is then given."""
@@ -79,3 +83,4 @@ class Registry:
         if handler.context_names:  # Only then can anything call `ctx.log`.
             self._engine.offer({"logging": {}}, {})
         self.registrations.append(registration)
+        self.targets.append(target)

@@ -26,6 +26,11 @@ class Stores:
         self._given_for_tasks = given_for_tasks
         self._default: TaskStore | None = None
 
+    def fall_back_on(self, store: TaskStore) -> None:
+        """Use this one in place of the default file."""
+        if self._given is None:
+            self._given = store
+
     def records(self) -> TaskStore:
         """Where sessions, open questions, approvals and quotas are kept."""
         if self._given is not None:

@@ -50,7 +50,7 @@ class Direct:
         self._identity = identity
         self._version = version
         self._notify = notify
-        has_secret = server.engine.settings.signer is not None
+        has_secret = server.engine.settings.site.signer is not None
         self._session = None
         if has_secret or server.engine.needs_handshake:
             self._session = ConnectedSession(server.engine)

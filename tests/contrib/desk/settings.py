@@ -1,7 +1,4 @@
-import os
-import tempfile
-
-from tests.support.postgres import PORT_VARIABLE, new_database
+from tests.support.databases import databases
 
 SECRET_KEY = "for tests only, and long enough to sign a token"
 ALLOWED_HOSTS = ["desk.example", "testserver"]
@@ -9,13 +6,7 @@ STATIC_URL = "/static/"
 ADMINS = [("root", "root@desk.example")]
 ROOT_URLCONF = "tests.contrib.desk.urls"
 DEFAULT_AUTO_FIELD = "django.db.models.AutoField"
-if PORT_VARIABLE in os.environ:
-    DATABASES = {"default": new_database(os.environ[PORT_VARIABLE])}
-else:  # A file, since threads that share a database in memory do not wait for each other.
-    FOLDER = tempfile.TemporaryDirectory()
-    SQLITE = {"ENGINE": "django.db.backends.sqlite3", "TEST": {"NAME": f"{FOLDER.name}/db"}}
-    SQLITE["OPTIONS"] = {"init_command": "PRAGMA synchronous=OFF"}
-    DATABASES = {"default": SQLITE}
+DATABASES = databases()
 INSTALLED_APPS = [f"django.contrib.{app}" for app in ("auth", "contenttypes", "sessions")]
 INSTALLED_APPS += ["oauth2_provider", "rest_framework", "rest_framework.authtoken"]
 INSTALLED_APPS += [

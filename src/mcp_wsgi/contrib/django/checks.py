@@ -28,7 +28,7 @@ def _check(app: WSGIApp, path: str) -> Iterator[CheckMessage]:
     if may_have_workers and _counts_in_memory(app):
         text = "Counts are kept in memory, so each worker allows the whole of a rate limit."
         yield Warning(text, "Leave out MemoryCounters.", path, "mcp_wsgi.W002")
-    if server.engine.settings.approval_url is not None and not serves_approvals_of(server):
+    if server.engine.settings.site.approval_url is not None and not serves_approvals_of(server):
         hint = "Add approval_urls(server) to the URLconf."
         yield Warning("The approval page is not served here.", hint, path, "mcp_wsgi.W004")
     for text in shadows(app):

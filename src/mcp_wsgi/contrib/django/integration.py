@@ -22,6 +22,10 @@ from .errors import ERRORS
 _installed: WeakSet[Server] = WeakSet()
 
 
+def installed_servers() -> list[Server]:
+    return list(_installed)
+
+
 def install(server: Server, *, databases: Iterable[str] | None = None) -> None:
     """Run a server's calls in Django's transactions, and turn Django's errors into tool errors.
 

@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Iterator
+from importlib import import_module
 from typing import Any, NamedTuple
 
 from django import urls
+from django.apps import apps
 from django.conf import settings
 
 from ... import Server, WSGIApp
-from ...registry import Registry
+from ...logs import logger
 
 
 class Route(NamedTuple):
@@ -22,9 +24,34 @@ class Route(NamedTuple):
         return [*(each.pattern for each in self.includers), self.pattern.pattern]
 
     @property
+    def extra_arguments(self) -> dict[str, Any]:
+        """What `path(route, view, {...})` passes to the view, at any level."""
+        found: dict[str, Any] = {}
+        for each in self.includers:
+            found |= each.default_kwargs
+        return found | self.pattern.default_args
+
+    @property
     def path(self) -> str:
         """As it is written, converters and regular expressions included."""
         return "/" + "".join(str(each).removeprefix("^") for each in self.parts)
+
+
+def load_urlconf() -> bool:
+    """Import it, as the first request would. Returns whether that could be done."""
+    if not apps.ready:
+        return False
+    name = getattr(settings, "ROOT_URLCONF", None)
+    if not isinstance(name, str):
+        return True
+    try:
+        import_module(name)
+    except Exception as error:
+        # Most likely it imports a module that is itself being imported, and has brought us here.
+        # A worker that has no use for the URLconf must not fail for that.
+        logger.warning("skipped: the URLconf cannot be loaded yet: %r", error)
+        return False
+    return True
 
 
 def all_routes() -> Iterator[Route]:
@@ -55,12 +82,6 @@ def endpoints() -> dict[WSGIApp, str]:
         if app is not None:
             found.setdefault(app, route.path)
     return found
-
-
-def has_unscoped_tools() -> bool:
-    """Whether a token can do more than its scopes say, which a user must be told."""
-    registered = (app.server.engine.feature(Registry).registrations for app in endpoints())
-    return any(not each.options.get("scopes") for every in registered for each in every)
 
 
 def shadows(app: WSGIApp) -> Iterator[str]:

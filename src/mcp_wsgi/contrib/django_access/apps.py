@@ -4,6 +4,7 @@ from django.apps import AppConfig
 from django.core import checks
 
 from ..django.checks import check_endpoints
+from . import locking
 
 
 class AccessConfig(AppConfig):
@@ -16,3 +17,8 @@ class AccessConfig(AppConfig):
 
     def ready(self) -> None:
         checks.register(check_endpoints, checks.Tags.urls)
+        from . import passwords  # It loads models.
+
+        passwords.watch()
+        checks.register(locking.check_atomic_requests)
+        checks.register(locking.check_other_transactions, deploy=True)

@@ -7,8 +7,12 @@ from urllib.parse import quote
 import flask
 
 from ... import ConfigurationError, Identity, Server
+from ...access import matches
 from ...pages import approval_page
+from ...protocol import to_bytes
 from .integration import exempt_from_csrf, set_user
+
+_SWITCH = "switch_account"
 
 
 def approval_blueprint(
@@ -39,6 +43,10 @@ def approval_blueprint(
         request, logins = flask.request, getattr(flask.current_app, "login_manager", None)
         path = quote(request.script_root + request.path)
         visitor, sign_in = _visitor(logins, identify), _sign_in(logins, login_url, path)
+        switch = _switch_signature(server) if logins and sign_in and _is_logged_in() else None
+        if switch and matches(to_bytes(request.args.get(_SWITCH, "")), switch.encode()):
+            _log_out()  # Many sign-in pages only send a known user onward.
+            return flask.redirect(str(sign_in))
         form = request.form if request.method == "POST" else None
         if visitor is not None:
             status, context, query = approval_page.show(server, key, visitor, form)
@@ -50,6 +58,8 @@ def approval_blueprint(
             return logins.unauthorized() if logins else flask.abort(401, "Sign in first.")
         if status == 303:
             return flask.redirect(path + query, 303)
+        if switch is not None:
+            sign_in = f"{path}?{_SWITCH}={switch}"
         context |= {"path": path, "login_url": sign_in, "is_late": "late" in request.args}
         html = flask.render_template(
             approval_page.TEMPLATE_NAME, stylesheet=flask.url_for(".stylesheet"), **context
@@ -76,6 +86,28 @@ def _sign_in(logins: Any, login_url: str | None, path: str) -> str | None:
     import flask_login
 
     return str(flask_login.login_url(logins.login_view, flask.request.base_url))
+
+
+def _is_logged_in() -> bool:
+    from flask_login import current_user
+
+    return bool(current_user.is_authenticated)
+
+
+def _switch_signature(server: Server) -> str | None:
+    """No other site can know it, and so none can sign the user out."""
+    from flask_login import current_user
+
+    signer = server.engine.settings.site.signer
+    if signer is None:
+        return None
+    return signer.sign("switch account", str(current_user.get_id()))
+
+
+def _log_out() -> None:
+    from flask_login import logout_user
+
+    logout_user()
 
 
 def _add_policy(_: flask.Flask, response: flask.Response, **__: Any) -> None:

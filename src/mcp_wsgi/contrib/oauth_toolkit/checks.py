@@ -13,9 +13,14 @@ from oauth2_provider.settings import oauth2_settings
 from oauth2_provider.views import TokenView
 
 from ... import WSGIApp
+from ...access import WRITE
+from ...registry import Registry
+from ..django.callers.scopes import kept_back, standard_scopes_needed_by, targets_of
 from ..django.routes import all_routes
-from .tokens import ToolkitTokens
-from .views import Token
+from .addresses import WELL_KNOWN
+from .scopes import binds_tokens, own_scopes
+from .tokens import ToolkitTokens, access_apps_grants
+from .views import Metadata, Token
 
 
 def problems(app: WSGIApp, path: str) -> Iterator[str]:
@@ -24,6 +29,7 @@ def problems(app: WSGIApp, path: str) -> Iterator[str]:
             yield "Clients are not told where to sign in. Give oauth=ProtectedResource(...)."
         elif app.oauth.document:
             yield from _of_the_metadata(json.loads(app.oauth.document), tokens.resource)
+        yield from _of_the_standard_scopes(app)
         if not urlsplit(tokens.resource).path.rstrip("/").endswith(path.rstrip("/")):
             yield f"Tokens must be for {tokens.resource}, which is not this endpoint's address."
         yield from _of_the_toolkit()
@@ -42,6 +48,40 @@ def _is_served(path: str) -> bool:
     )
 
 
+def _serves_metadata_at(place: str, issuer_path: str) -> bool:
+    match = urls.is_valid_path(place)
+    if not match:
+        return False
+    if getattr(match.func, "view_class", None) is not Metadata:
+        return True
+    # Ours answers for any path, and the routes that it names are under the site's own prefix.
+    script_name = (settings.FORCE_SCRIPT_NAME or "").rstrip("/")
+    return not script_name or issuer_path.rstrip("/") in ("", script_name)
+
+
+def _of_the_standard_scopes(app: WSGIApp) -> Iterator[str]:
+    if not binds_tokens():
+        return
+    engine = app.server.engine
+    registry = engine.feature(Registry)
+    targets = registry.targets if registry.has_late_documents else targets_of(app.server)
+    own = own_scopes()
+    offered = (get_scopes_backend().get_all_scopes().keys() - kept_back(own)) | own.keys()
+    asked = set(app.oauth.scopes) if app.oauth else set()
+    for name in sorted(standard_scopes_needed_by(targets)):
+        enough = {name, WRITE}
+        if not enough & offered:
+            yield (
+                f"A tool, prompt or resource with no scopes= needs the scope {name!r}, which users "
+                f"are not offered. List {name!r} in provider_settings, or give it scopes=."
+            )
+        elif asked and not enough & asked and not engine.settings.step_up:
+            yield (
+                f"A tool, prompt or resource with no scopes= needs the scope {name!r}, and clients "
+                "will not ask for it. Add it to ProtectedResource(scopes=...)."
+            )
+
+
 def _of_the_metadata(metadata: dict[str, Any], resource: str) -> Iterator[str]:
     if metadata["resource"].rstrip("/") != resource.rstrip("/"):
         yield f"Clients ask for tokens for {metadata['resource']}, and only {resource} is accepted."
@@ -49,8 +89,8 @@ def _of_the_metadata(metadata: dict[str, Any], resource: str) -> Iterator[str]:
         parts = urlsplit(issuer)
         if parts.netloc != urlsplit(resource).netloc:
             continue
-        place = f"/.well-known/oauth-authorization-server{parts.path.rstrip('/')}"
-        if not _is_served(place):
+        place = WELL_KNOWN + parts.path.rstrip("/")
+        if not _serves_metadata_at(place, parts.path):
             yield f"Clients look for the toolkit at {place}. Put provider_urls() in the URLconf."
         elif issuer != (oauth2_settings.OIDC_ISS_ENDPOINT or issuer.rstrip("/")):
             yield f"The toolkit spells its own address otherwise, so clients refuse {issuer!r}."
@@ -61,7 +101,7 @@ def _of_the_metadata(metadata: dict[str, Any], resource: str) -> Iterator[str]:
 
 def _of_the_toolkit() -> Iterator[str]:
     if not (oauth2_settings.DCR_ENABLED or oauth2_settings.CIMD_ENABLED):
-        yield "No client can register. Set OAUTH2_PROVIDER = provider_settings({...})."
+        yield "No client can register. Set OAUTH2_PROVIDER = provider_settings()."
     else:
         views = (getattr(route.pattern.callback, "view_class", object) for route in all_routes())
         if any(issubclass(each, TokenView) and each is not Token for each in views):
@@ -69,6 +109,11 @@ def _of_the_toolkit() -> Iterator[str]:
                 "Clients can register, and the toolkit's own URLs serve every grant to them. Use "
                 "provider_urls() in their place."
             )
+    if oauth2_settings.DCR_ENABLED and access_apps_grants() is None:
+        yield (
+            "A new password does not end a sign-in, and unused clients are never deleted. Add "
+            '"mcp_wsgi.contrib.django_access" to INSTALLED_APPS, and migrate.'
+        )
     try:
         login = urlsplit(resolve_url(settings.LOGIN_URL))
     except urls.NoReverseMatch:

@@ -4,16 +4,19 @@ import re
 from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any
+from weakref import WeakSet
+
+from django.apps import apps
 
 from ... import Authenticator, ConfigurationError, Identity
-from ...access import NAMED_BY, WILDCARD
+from ...access import NAMED_BY, REACH, STANDARD_SCOPES, WILDCARD, reach_of_token
 from ...auth.authenticator import Environ
 from ...auth.protected_resource import secure_url
 from ..django.callers import requests
-from ..django.callers.credentials import Claims
+from ..django.callers.credentials import OAUTH_AUTHENTICATION, Claims
 from ..django.callers.identities import identity_of
 
-_CHECKED_BY = "oauth2_provider.contrib.rest_framework.OAuth2Authentication"
+_made: "WeakSet[ToolkitTokens]" = WeakSet()
 
 
 def authenticator(
@@ -21,7 +24,8 @@ def authenticator(
 ) -> Authenticator:
     """An authenticator for unexpired tokens of active users. A token's scopes are the caller's.
 
-    A scope that names a Django permission counts only if the user has that permission.
+    A tool with no `scopes=` needs `write`, or `read` if it is read-only. A scope that names a
+    Django permission counts only if the user has that permission.
 
     Args:
         resource: The endpoint's public URL. A token must have been issued for exactly this.
@@ -34,10 +38,26 @@ def authenticator(
     installed = version("django-oauth-toolkit")
     if [int(part) for part in re.findall(r"\d+", installed)[:2]] < [3, 4]:
         raise ConfigurationError(f"This needs django-oauth-toolkit 3.4 or later, not {installed}.")
-    return ToolkitTokens(resource, allow_unrestricted, allow_clients)
+    tokens = ToolkitTokens(resource, allow_unrestricted, allow_clients)
+    _made.add(tokens)
+    return tokens
 
 
-@dataclass
+def guarded_resources() -> list[str]:
+    """The URL of each endpoint of this process that takes the toolkit's tokens."""
+    return sorted({each.resource for each in _made})
+
+
+def access_apps_grants() -> Any:
+    """The module that keeps a row for each grant, or `None` on a site without the access app."""
+    if not apps.is_installed("mcp_wsgi.contrib.django_access"):
+        return None
+    from ..django_access import grants
+
+    return grants
+
+
+@dataclass(eq=False)
 class ToolkitTokens:
     """What `authenticator` returns."""
 
@@ -52,12 +72,18 @@ class ToolkitTokens:
         audiences = [each.rstrip("/") for each in found.resource or ()]
         if not (self.resource.rstrip("/") in audiences if audiences else self.allow_unrestricted):
             return None
-        user, application = found.user, found.application
-        claims, scopes = Claims(_CHECKED_BY, found), set(found.scope.split()) - {WILDCARD}
+        user = found.user
+        application = found.application
+        scopes = set(found.scope.split()) - {WILDCARD}
+        claims = Claims(OAUTH_AUTHENTICATION, found)
         claims["client_id"] = application and application.client_id
-        if user is not None and user.is_active:
+        if _is_bound(scopes):
+            claims[REACH] = reach_of_token(scopes)
+        if user is not None:
+            if not user.is_active or not _grant_stands(found):
+                return None
             return identity_of(user, scopes, claims, keeps_other_scopes=True)
-        if user is not None or application is None or not self.allow_clients:
+        if application is None or not self.allow_clients:
             return None
         claims[NAMED_BY] = "client_id"  # A program that acts for itself.
         return Identity(application.client_id, label=application.name, scopes=scopes, claims=claims)
@@ -72,3 +98,14 @@ class ToolkitTokens:
         url, headers = self.resource.rstrip("/") + "/", core.extract_headers(request)
         is_valid, checked = core.server.verify_request(url, "POST", "", headers, scopes=[])
         return checked.access_token if is_valid else None
+
+
+def _is_bound(scopes: set[str]) -> bool:
+    from .scopes import binds_tokens  # Not before apps are loaded.
+
+    return not scopes.isdisjoint(STANDARD_SCOPES) or binds_tokens()
+
+
+def _grant_stands(token: Any) -> bool:
+    grants = access_apps_grants()
+    return grants is None or token.application is None or bool(grants.note_use(token))

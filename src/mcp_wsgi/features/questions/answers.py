@@ -59,8 +59,8 @@ class Asker:
         # For each question whose answer was not valid: why not.
         self._refused: dict[str, list[str]] = {}
         self._sealer: Sealer | None = None
-        if settings.signer is not None:
-            self._sealer = Sealer(settings.signer, settings.question_ttl)
+        if settings.site.signer is not None:
+            self._sealer = Sealer(settings.site.signer, settings.question_ttl)
         self._binding = [call.channel.caller_key, call.method, call.name, call.arguments]
         # `_sent` is the client's word alone. `_known` holds answers to what we really asked.
         self._sent = object_param(call.params, "inputResponses")
@@ -116,7 +116,7 @@ class Asker:
         return bool(self._answers({key: kinds.confirmation(message)})[key])
 
     def _prefers_the_page(self) -> bool:
-        has_page = self._settings.approval_url is not None and self._call.identity is not None
+        has_page = self._settings.site.approval_url is not None and self._call.identity is not None
         if not has_page:
             return False
         return not self.can_ask("form") or not self._will_come_back()

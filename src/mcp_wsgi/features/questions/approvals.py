@@ -54,11 +54,11 @@ class Approvals:
     """The approvals that one call asks for."""
 
     def __init__(self, call: Call, settings: Settings) -> None:
-        if settings.approval_url is None or settings.signer is None:
+        if settings.site.approval_url is None or settings.site.signer is None:
             raise ConfigurationError("The approval page needs Server(approval_url=, secret=).")
         self._call = call
-        self._url = settings.approval_url
-        self._signer = settings.signer
+        self._url = settings.site.approval_url
+        self._signer = settings.site.signer
         self._ttl = settings.question_ttl
         self._encoder = settings.encoder
         self._store = settings.stores.records()

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+from ...access import READ
 from ...encoding import render_block, unpacked
 from ...engine import Call, Engine, InvalidArguments, Lookup, Method, Settings
 from ...foreign import MCP_PACKAGES, inherits, is_ported
@@ -39,6 +40,7 @@ class Resource(Entry):
     """A function whose parameters are the variables of a URI, if it has any."""
 
     kind = "resource"
+    standard_scope: str | None = READ
 
     def __init__(
         self, uri: str, handler: Handler, options: ResourceOptions, settings: Settings

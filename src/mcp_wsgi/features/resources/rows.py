@@ -36,6 +36,7 @@ class Rows(Target):
     def __init__(self, template: Entry, function: Callable[..., Any]) -> None:
         handler = Handler(function, Context)
         super().__init__(template.key, handler, template.options, template.settings)
+        self.standard_scope = template.standard_scope
         if any(each.default is each.empty for each in handler.parameters):
             raise ConfigurationError("the function of list= takes nothing, or a Context.")
         self.arguments = Arguments(Shape({}, lambda _: {}))

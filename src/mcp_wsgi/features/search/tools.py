@@ -133,7 +133,7 @@ class Deferred:
 
 
 def _audience(tool: Tool) -> Hashable:
-    return tool.scopes, tool.private, id(tool.when)
+    return tool.scopes, tool.standard_scope, tool.private, id(tool.when)
 
 
 def _within_budget(entries: Iterable[JSONObject]) -> JSONObject:
@@ -162,7 +162,9 @@ class _Own(Tool):
     """One of the three. Its function only describes it, so no hook or transaction applies."""
 
     deferred: Deferred
-    depends_on_client = has_own_permissions = True
+    depends_on_client = True
+    has_own_permissions = True
+    is_the_librarys = True
 
     def suits_client(self, call: Call) -> bool:
         return any(self.deferred.open_to(call))

@@ -199,7 +199,7 @@ class SignedSession(Session):
     def __init__(self, engine: Engine, channel: Channel, given: str | None) -> None:
         super().__init__(engine, engine.settings.stores.records)
         engine.identify(channel)
-        self._signer = engine.settings.signer or Signer(_NO_SECRET, engine.settings.name)
+        self._signer = engine.settings.site.signer or Signer(_NO_SECRET, engine.settings.name)
         self._caller = channel.caller_key
         greeting = read_session_id(self._signer, self._caller, given) if given else None
         self._has_ended = bool(given) and greeting is None
@@ -213,12 +213,12 @@ class SignedSession(Session):
 
     def _remember(self, greeting: Greeting) -> None:
         """Without a secret an id is only the client's word, and names nothing in the store."""
-        if self._engine.settings.signer is None:
+        if self._engine.settings.site.signer is None:
             greeting = greeting._replace(nonce="")
         super().greet(greeting)
 
     def can_ask(self) -> bool:
-        if self._has_ended and self._engine.settings.signer:  # A 404 has it initialize again.
+        if self._has_ended and self._engine.settings.site.signer:  # A 404 has it initialize again.
             raise Fault.UNKNOWN_SESSION.error("The session has ended. Initialize again.")
         return super().can_ask()
 

@@ -78,6 +78,8 @@ def _about(path: str, data: bytes, skill: Found | None = None) -> JSONObject:
 class _Manifest(Resource):
     """A `SKILL.md`. It is listed, so that a client that knows nothing of skills can offer it."""
 
+    standard_scope = None
+
     @classmethod
     def with_prefix(cls, options: Any, function: Any, prefix: str) -> dict[str, Any]:
         return dict(options)  # Its name must be that of its folder.
@@ -93,6 +95,7 @@ class Skill(Entry):
     """The entry of one skill, and its folders."""
 
     kind = "skill"
+    standard_scope = None
 
     def __init__(self, uri: str, handler: Handler, options: Any, settings: Settings) -> None:
         super().__init__(uri, handler, options, settings)

@@ -10,7 +10,6 @@ import contextlib
 import math
 from typing import Annotated
 
-from ...access import missing_scopes
 from ...engine import (
     AwaitingUser,
     Call,
@@ -20,7 +19,6 @@ from ...engine import (
     ErrorResult,
     Halt,
     Paused,
-    insufficient_scope,
 )
 from ...jsonschema import counted
 from ...protocol import (
@@ -63,9 +61,9 @@ class TaskTool(Tool):
         """A task was counted when it was started. Its caller may have lost a right since."""
         if not call.channel.is_a_tasks:
             super().admit(call)
-        elif missing_scopes(self.scopes, call.identity):
-            raise insufficient_scope(self.scopes)
-        elif not self.passes_when(call.identity):
+            return
+        self.check_scopes(call.identity)
+        if not self.passes_when(call.identity):
             raise ToolError("You no longer have permission to do this.")
 
     def run(self, call: Call) -> Result:
@@ -123,6 +121,7 @@ class _PollingTool(Tool):
     """Its function only describes it, so no hook or transaction applies."""
 
     has_own_permissions = True  # A task is its caller's alone.
+    is_the_librarys = True
 
     def join(self, engine: Engine) -> None:
         super().join(engine)

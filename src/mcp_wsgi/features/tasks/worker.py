@@ -118,6 +118,7 @@ class Worker:
             self._tasks.change(task_id, give_up)
 
     def __call__(self, task_id: str) -> None:
+        self._engine.settle()
         once = Once(self._tasks, task_id, Patience(on_this_thread=self._tasks.settings.lease))
         interrupted = Reply.failure(Fault.INTERNAL.error("The task was interrupted."))
         # The store may be the framework's database, whose connections it has to close.

@@ -9,6 +9,7 @@ import warnings
 from collections.abc import Sequence
 from copy import copy
 
+from ...access import READ
 from ...engine import Call, Engine, ErrorResult, Lookup, Settings
 from ...jsonschema import Budget, Mirrored, TooMuchWork, mirrored_arguments
 from ...protocol import (
@@ -51,6 +52,8 @@ class Tool(Entry):
     has_own_permissions = False
     # Whether it sends the site requests, which take the client's headers along.
     calls_the_site = False
+    # Whether the library has added it, to search with or to follow a task.
+    is_the_librarys = False
     # For a tool of an API.
     http_method = http_path = ""
 
@@ -61,6 +64,10 @@ class Tool(Entry):
         _check_name(self.key)
         title = self.described.setdefault("title", _title(self.key))
         self.described["annotations"] = {"title": title, **_hints(options)}
+        if options.get("read_only"):
+            self.standard_scope = READ
+        if self.is_the_librarys:
+            self.standard_scope = None
         self._read_function()
 
     def _read_function(self) -> None:

@@ -14,11 +14,12 @@ from django.db import models
 from django.utils.module_loading import import_string
 
 from .... import Identity, ToolError
-from ....access import digest
+from ....access import REACH, digest, narrower, reach_of, reach_of_token
 from ....protocol import JSONObject
 
 # Marks a caller that has no user, and for which a view expects the anonymous one.
 ANONYMOUS = "django_anonymous"
+OAUTH_AUTHENTICATION = "oauth2_provider.contrib.rest_framework.OAuth2Authentication"
 _CLAIM = "mcp_wsgi_credential"
 
 
@@ -32,6 +33,10 @@ class Claims(dict[str, Any]):
         if isinstance(name, type):
             name = _dotted(name)
         super().__init__({_CLAIM: {"checked_by": name, **_trace_of(credential)}})
+
+    def pose_as(self, dotted_name: str) -> None:
+        """Have a view's permissions take the credential for one that this class has accepted."""
+        self[_CLAIM]["poses_as"] = dotted_name
 
 
 def _dotted(kind: type) -> str:
@@ -70,8 +75,16 @@ def credential_of(identity: Identity) -> Any:
     return None
 
 
-def with_credential(identity: Identity) -> Identity:
-    """A task's caller, with what it signed in with loaded again."""
+def sign_in_of(identity: Identity) -> str | None:
+    """Names all the OAuth tokens that follow one another, as the client refreshes its own."""
+    if checked_by(identity) != OAUTH_AUTHENTICATION:
+        return None
+    family = getattr(getattr(credential_of(identity), "refresh_token", None), "token_family", None)
+    return family and str(family)
+
+
+def with_credential(identity: Identity, sign_in: str | None = None) -> Identity:
+    """A task's caller, with what it signed in with loaded again. `sign_in` is from `sign_in_of`."""
     trace = _trace(identity)
     if not trace:
         return identity
@@ -81,11 +94,32 @@ def with_credential(identity: Identity) -> Identity:
         found.payload = trace["payload"]
     elif "model" in trace:
         found = _row(trace, identity.user)
+    if found is None and sign_in is not None:
+        found = _successor(trace, sign_in)
+        if found is not None:
+            identity = _within_both(identity, found)
     if found is None and "none" not in trace:
         raise ToolError("The sign-in that started this task can no longer be checked.")
     claims = Claims(trace["checked_by"], found)
     claims.update(identity.claims)
     return replace(identity, claims=claims)
+
+
+def _successor(trace: JSONObject, sign_in: str) -> Any:
+    """A refresh deletes the access token. Its successor goes when the grant is revoked."""
+    tokens = apps.get_model(trace["model"])._default_manager
+    alive = tokens.filter(refresh_token__token_family=sign_in, refresh_token__revoked=None)
+    return alive.order_by("expires").last()
+
+
+def _within_both(identity: Identity, token: Any) -> Identity:
+    """The caller with no more than it started with, and no more than its new token has."""
+    held = identity.scopes.intersection(token.scope.split())
+    token.scope = " ".join(sorted(held))  # For a view that asks the token. It is not saved.
+    claims = dict(identity.claims)
+    if REACH in claims:
+        claims[REACH] = narrower(reach_of(identity), reach_of_token(held))
+    return replace(identity, scopes=held, claims=claims)
 
 
 def _row(trace: JSONObject, user: Any) -> Any:
@@ -141,7 +175,10 @@ def as_caller(identity: Identity | None) -> Any:
     It is of the class that did accept the caller, because permissions ask about that. Otherwise
     `IsAuthenticatedOrTokenHasScope` would take an OAuth token for a session, and check no scope.
     """
-    kind = class_that_checked(identity) if identity else None
+    kind = None
+    if identity is not None:
+        posing = _trace(identity).get("poses_as")
+        kind = _imported(posing) if posing else class_that_checked(identity)
     stand_in = _stand_in_for(kind)()
     stand_in.identity = identity
     return stand_in

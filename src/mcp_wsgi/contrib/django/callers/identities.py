@@ -103,10 +103,10 @@ def scopes_of(user: Any, token_scopes: frozenset[str], keeps_other_scopes: bool)
     if not keeps_other_scopes:
         return counted
     others = named - held
-    return counted | (others - _permissions_among(others))
+    return counted | (others - permissions_among(others))
 
 
-def _permissions_among(scopes: frozenset[str]) -> set[str]:
+def permissions_among(scopes: frozenset[str]) -> set[str]:
     """Those that name a permission of this site. A scope such as `reports.read` need not."""
     codenames = [scope.partition(".")[2] for scope in scopes if "." in scope]
     if not codenames:

@@ -33,6 +33,8 @@ def how_to_find(caller: Identity | None) -> JSONObject:
         found = {"user": str(user.pk)}
         if user._meta.label != getattr(settings, "AUTH_USER_MODEL", None):
             found["model"] = user._meta.label
+        if sign_in := credentials.sign_in_of(caller):
+            found["sign_in"] = sign_in
         return found
     is_djangos = hasattr(user, "is_authenticated") and not hasattr(user, "get_id")
     if is_djangos and _class_that_makes_users(caller) is None:
@@ -56,7 +58,8 @@ def find_again(stored: Identity, carried: JSONObject) -> Identity | None:
     scopes = stored.scopes
     if has_permissions:
         scopes = scopes_of(user, scopes, keeps_other_scopes=True)
-    return credentials.with_credential(replace(stored, scopes=scopes, user=user))
+    caller = replace(stored, scopes=scopes, user=user)
+    return credentials.with_credential(caller, carried.get("sign_in"))
 
 
 def _with_user_from_token(caller: Identity) -> Identity:

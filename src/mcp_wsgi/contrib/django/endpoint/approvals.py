@@ -10,8 +10,10 @@ from django.utils.encoding import escape_uri_path
 from .... import Identity, Server
 from ....pages import approval_page
 from ....pages.approval_page import TEMPLATE_NAME
-from .pages import page_response, session_user, stylesheet
+from ..callers.connecting import lacks_second_factor
+from .pages import page_response, stylesheet
 from .view import mark_as_ours
+from .visitors import session_user, switch_link, switched, to_sign_in
 
 
 def approval_urls(
@@ -31,21 +33,29 @@ def approval_urls(
     def view(request: HttpRequest, key: str) -> HttpResponse:
         if request.method not in ("GET", "HEAD", "POST"):
             return HttpResponseNotAllowed(["GET", "POST"])
-        from django.contrib.auth.views import redirect_to_login
-
+        if redirect := switched(request):
+            return redirect
         path = escape_uri_path(request.path)
-        visitor = _visitor(request, identify)
-        sign_in = redirect_to_login(path)
+        user = session_user(request)
+        visitor = _visitor(request, user, identify)
         form = request.POST if request.method == "POST" else None
-        if visitor is not None and not getattr(visitor, "is_anonymous", False):
+        if user is not None and lacks_second_factor(user):
+            status, context, query = approval_page.not_verified(server, user)
+            context["verify_url"] = to_sign_in(request, for_second_factor=True).url
+        elif visitor is not None and not getattr(visitor, "is_anonymous", False):
             status, context, query = approval_page.show(server, key, visitor, form)
         elif form is None:
+            sign_in: HttpResponse = to_sign_in(request)
             return sign_in
         else:
             status, context, query = approval_page.signed_out(server)
         if status == 303:
             return HttpResponse(status=303, headers={"Location": path + query})
-        context |= {"path": path, "login_url": sign_in.url, "is_late": "late" in request.GET}
+        context |= {
+            "path": path,
+            "login_url": switch_link(request),
+            "is_late": "late" in request.GET,
+        }
         context["stylesheet"] = escape_uri_path(request.path.removesuffix(key) + "page.css")
         return page_response(request, TEMPLATE_NAME, context, status)
 
@@ -56,8 +66,7 @@ def approval_urls(
     return [urls.path(f"{route}/page.css", stylesheet), urls.path(f"{route}/<path:key>", view)]
 
 
-def _visitor(request: HttpRequest, identify: Any) -> Any:
-    user = session_user(request)
+def _visitor(request: HttpRequest, user: Any, identify: Any) -> Any:
     if identify is None:
         return user
     if approval_page.has_token(request.META):

@@ -3,16 +3,13 @@
 from pathlib import Path
 from typing import Any
 
-from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 from django.template import Context, Engine, TemplateDoesNotExist, loader
 from django.template.context_processors import csrf
-from django.utils.functional import Promise
 
 from ....pages import approval_page
 from ....pages.visible_text import visible
 from ....protocol import clip
-from ..callers.cookies import set_user
 
 
 def page_response(
@@ -33,34 +30,9 @@ def page_response(
     return _PageResponse(html, status=status, headers=approval_page.HEADERS)
 
 
-def session_user(request: HttpRequest) -> Any:
-    """Who is signed in, or `None`. Middleware may have set `request.user` from a token."""
-    if not hasattr(request, "session") or not hasattr(request, "user"):
-        return None
-    from django.contrib.auth import get_user
-
-    set_user(request, get_user(request) if request.COOKIES else None)
-    return request.user if request.user.is_authenticated else None
-
-
-def why_turned_away(may_connect: Any, user: Any) -> str | None:
-    """The reason to show, or `None` if the user may connect. Text is a reason, and never a yes."""
-    if may_connect is None:
-        return None
-    try:
-        verdict = may_connect(user)
-    except PermissionDenied as error:
-        verdict = str(error)
-    if not verdict or callable(verdict):  # A method that was not called would count as true.
-        return "Your account is not allowed to. Ask an administrator."
-    if isinstance(verdict, str | Promise):
-        return str(verdict)
-    return None
-
-
-def client_name(application: Any) -> str:
+def client_name(given: str) -> str:
     """An OAuth client chose its own name, which may be long, empty or made to mislead."""
-    return visible(clip(application.name)) or "An application with no name"
+    return visible(clip(given)) or "An application with no name"
 
 
 def stylesheet(request: HttpRequest, **_: Any) -> HttpResponse:

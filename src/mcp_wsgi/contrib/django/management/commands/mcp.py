@@ -16,10 +16,12 @@ from django.utils import timezone
 from django.utils.module_loading import import_string
 
 from ..... import ConfigurationError, Identity, WSGIApp, streaming
+from .....access import REACH, reach_of_token
 from .....cli import add_commands
 from .....cli.sites import Site
 from .....cli.targets import UsageError, scoped_identity
 from .....forwarding import at_host
+from ...callers.connecting import VOUCHED_FOR
 from ...callers.identities import identity_for, identity_of
 from ...callers.requests import usual_host
 from ...routes import endpoints
@@ -76,14 +78,17 @@ def _endpoint(name: str | None) -> WSGIApp:
 
 
 def _issue_token(options: Namespace) -> int:
-    from ....django_access import grants, tokens
+    from ....django_access import scopes, tables, tokens
 
     if not 0 < options.days <= 36_500 or not 0 < len(options.name) <= 100:
         raise UsageError("--days must be from 1 to 36500, and --name have 1 to 100 characters.")
     user = _identity(options.user, []).user
     expires = timezone.now() + timedelta(days=options.days)
-    row = tokens.model("PersonalToken")(user=user, name=options.name, expires=expires)
-    row.scopes = " ".join(options.scope) or grants.every_scope()
+    row = tables.model("PersonalToken")(user=user, name=options.name, expires=expires)
+    row.scopes = " ".join(tokens.scopes_in(" ".join(options.scope) or scopes.every_scope()))
+    row.verified_with = VOUCHED_FOR
+    if reason := tokens.why_turned_away(row):
+        raise UsageError(f"{options.user} may not connect an assistant: {reason}")
     token = tokens.issue(row)
     print(
         f"A token for {options.user}, until {expires:%Y-%m-%d}. It will not be shown again.",
@@ -121,7 +126,9 @@ def _identity(username: str, scopes: list[str]) -> Identity:
     user = model._default_manager.filter(**{model.USERNAME_FIELD: username}).first()
     identity: Identity | None
     if scopes:
-        identity = identity_of(user, scopes, claims={}, keeps_other_scopes=True)
+        identity = identity_of(
+            user, scopes, claims={REACH: reach_of_token(scopes)}, keeps_other_scopes=True
+        )
     else:
         identity = identity_for(user)
     if identity is None:
