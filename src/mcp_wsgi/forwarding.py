@@ -5,10 +5,14 @@ classes. What they take over is called the call's *origin*.
 
 A task has no request. So its origin is stored with it, in the `_meta` of its call, where whatever
 the client wrote under that key is overwritten. Format 1 is `{"format": 1, "environ": {...}}`. It
-never holds a credential.
+never holds a credential. An OpenAPI tool needs the client's token all the same, so that is held in
+the memory of the process that started the task, under a random key that is stored as `held`.
 """
 
+import os
 import re
+import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -22,7 +26,17 @@ Environ = dict[str, Any]
 # While a task runs: the origin that was stored with it. It is empty if the call had no request.
 task_origin: ContextVar[Environ | None] = ContextVar("task_origin", default=None)
 
+# In a task's origin: its request had a token, and this process does not hold it.
+TOKEN_IS_GONE = "mcp_wsgi.token_is_gone"
+# The keys of the headers that an authenticator of ours reads a secret from.
+secret_headers: set[str] = set()
+
 _META_KEY = "mcp-wsgi/origin"
+_SECONDS_HELD = 3600
+_MOST_HELD = 10_000
+# By key, the oldest first: until when a token is held, and the token.
+_held: dict[str, tuple[float, str]] = {}
+_holding = threading.Lock()
 
 # The keys of an environ that are never passed on, by how they start.
 _DROPPED = (
@@ -53,6 +67,14 @@ _STEERS_THE_REQUEST = re.compile(
     """,
     re.IGNORECASE | re.VERBOSE,
 )
+# What a gateway says of who has signed in, or sends to prove that the request came through it.
+_VOUCHES = re.compile(
+    r"user|login|mail|identity|principal|subject|oidc|saml|claim|group|role|verif|access|key|sig|_ssl_",
+    re.IGNORECASE,
+)
+_NAMES_A_TENANT = re.compile(r"tenant|org|workspace|account|team|company|project", re.IGNORECASE)
+# No word is as long as this, and every generated secret is.
+_LOOKS_RANDOM = re.compile(r"[A-Za-z0-9+/=_-]{20}")
 # Where a request came from and went to. None of these can be a credential.
 _PLACE = frozenset({
     "SERVER_NAME", "SERVER_PORT", "SCRIPT_NAME", "REMOTE_ADDR", "wsgi.url_scheme", "HTTP_HOST",
@@ -120,20 +142,54 @@ def at_host(host: str, scheme: str = "https") -> Environ:
     }
 
 
-def with_stored_origin(meta: JSONObject, request: Any, with_headers: bool) -> JSONObject:
+def with_stored_origin(
+    meta: JSONObject, request: Any, with_headers: bool, holds_token: bool = False
+) -> JSONObject:
     """The `_meta` to store with a task that this request starts.
 
     `with_headers` is for a task that will call an API, where a header may choose the tenant.
     """
     origin = of_the_site(origin_of(request))
     # With no `Authorization`, any other header might be what the caller signed in with.
-    keeps_headers = with_headers and "HTTP_AUTHORIZATION" in origin
+    has_token = "HTTP_AUTHORIZATION" in origin
     kept = {}
     for key, value in origin.items():
-        is_harmless_header = key.startswith("HTTP_") and not may_be_a_credential(key)
-        if key in _PLACE or (keeps_headers and is_harmless_header):
+        if key in _PLACE or (with_headers and has_token and _is_harmless_header(key, value)):
             kept[key] = value
-    return meta | {_META_KEY: {"format": 1, "environ": kept}}
+    stored = {"format": 1, "environ": kept}
+    if holds_token and has_token:
+        stored["held"] = _hold(origin["HTTP_AUTHORIZATION"])
+    return meta | {_META_KEY: stored}
+
+
+def _is_harmless_header(key: str, value: Any) -> bool:
+    """It takes `X-Shop: north`, and `X-Tenant` with a UUID. It leaves `X-Forwarded-Email`, and any
+    other header whose value could be a secret."""
+    if not key.startswith("HTTP_") or key in secret_headers:
+        return False
+    if may_be_a_credential(key) or _VOUCHES.search(key):
+        return False
+    return bool(_NAMES_A_TENANT.search(key)) or not _LOOKS_RANDOM.search(str(value))
+
+
+def _hold(token: str) -> str:
+    key = os.urandom(16).hex()
+    now = time.monotonic()
+    with _holding:
+        while _held:
+            oldest = next(iter(_held))
+            if len(_held) < _MOST_HELD and _held[oldest][0] > now:
+                break
+            del _held[oldest]
+        _held[key] = now + _SECONDS_HELD, token
+    return key
+
+
+def _token_held_as(key: str) -> Environ:
+    until, token = _held.get(key, (0, ""))
+    if token and until > time.monotonic():
+        return {"HTTP_AUTHORIZATION": token}
+    return {TOKEN_IS_GONE: True}
 
 
 @contextmanager
@@ -143,6 +199,8 @@ def in_stored_origin(meta: JSONObject) -> Iterator[JSONObject]:
     stored = sent.pop(_META_KEY, {"format": 1, "environ": {}})
     match stored:
         case {"format": 1, "environ": dict(environ)}:
+            if "held" in stored:
+                environ = environ | _token_held_as(stored["held"])
             token = task_origin.set(environ)
         case _:
             raise ToolError("A newer release stored this task. Start it again.")

@@ -152,7 +152,7 @@ def test_any_reply_stays_json_within_the_budget(seed):
     "record",
     [
         {"slug": "three", "tags": ["a"], "previous": "two", "next": None},
-        {"number": 7, "total": 30, "secret": "x", "items": [{"sku": "a"}]},
+        {"number": 7, "total": 30, "note": "x", "items": [{"sku": "a"}]},
         {"text": "long", "isbn": "1", "authors": [{"name": "S"}], "page_count": 3},
     ],
 )

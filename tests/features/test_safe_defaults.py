@@ -1,7 +1,9 @@
 """What somebody gets who follows the quick start, and reads nothing else."""
 
+import dataclasses
 import functools
 import logging
+import typing
 from collections.abc import Awaitable
 from dataclasses import dataclass, make_dataclass
 from typing import TYPE_CHECKING
@@ -257,3 +259,66 @@ def test_a_first_approval_lets_nothing_through_while_the_second_is_open(ann):
     assert passes == [True] and second[0].text == second[2].text
     client.approve(second[0])
     assert client.call_tool("twice").structured is True
+
+
+@dataclasses.dataclass
+class WithPassword:
+    name: str
+    password: str
+
+
+@dataclasses.dataclass
+class OnlyName:
+    name: str
+
+
+@pytest.mark.parametrize(
+    ("annotation", "wrap"),
+    [
+        (dict, lambda record: record),
+        (dict[str, typing.Any], lambda record: record),
+        (dict[str, str] | None, lambda record: record),
+        (OnlyName | dict[str, typing.Any], lambda record: record),
+        (list[dict[str, typing.Any]], lambda record: [{}, record]),
+        (dict[str, dict[str, str]], lambda record: {"a": record}),
+    ],
+    ids=range(6),
+)
+def test_a_record_is_not_sent_as_a_dict(server, client, annotation, wrap):
+    def find():
+        return wrap(returned)
+
+    find.__annotations__["return"] = annotation
+    server.tool(find)
+    returned = WithPassword("ann", "hunter2")
+    assert "hunter2" not in str(result := client.call_tool("find")) and result.is_error
+    returned = {"name": "ann"}
+    assert not client.call_tool("find").is_error
+
+
+def test_a_yes_counts_only_on_the_machine_that_asked(tmp_path):
+    def machine(name):
+        server = Server("shop", "1", secret="s" * 32, store=SQLiteTaskStore(tmp_path / name))
+
+        @server.tool
+        def pay(ctx: Context) -> str:
+            return "paid" if ctx.confirm("Pay?") else "not paid"
+
+        return Client(server, answer=lambda _: True)
+
+    asked = machine("one").request("tools/call", {"name": "pay"})
+    yes = {key: {"action": "accept"} for key in asked["inputRequests"]}
+    again = {"name": "pay", "inputResponses": yes, "requestState": asked["requestState"]}
+    assert "store=" in str(machine("other").request("tools/call", again))
+    assert machine("one").request("tools/call", again)["content"][0]["text"] == "paid"
+
+
+def test_a_yes_to_one_address_does_not_count_for_another(server):
+    @server.tool
+    def pay(ctx: Context) -> str:
+        ctx.ask_url("pay", "Pay the invoice.", f"https://pay.example/{next(invoices, 18)}")
+        return "paid"
+
+    invoices, opened = iter([17]), []
+    Client(server, answer=lambda asked: not opened.append(asked["url"][-2:])).call_tool("pay")
+    assert opened == ["17", "18"]

@@ -1,6 +1,8 @@
 """A deferred tool is found by a search, and is then the real tool in every respect."""
 
 import json
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -14,6 +16,7 @@ from mcp_wsgi import (
     WSGIApp,
 )
 from mcp_wsgi.cli.check import findings
+from mcp_wsgi.features.search.index import Index
 from mcp_wsgi.openapi import include_openapi
 from mcp_wsgi.testing import Client
 from tests.support.apis import Site, document
@@ -179,3 +182,31 @@ def test_a_search_stays_within_the_budget_and_reads_only_what_it_returns():
 def test_what_a_client_must_see_in_the_listing_cannot_be_deferred():
     with pytest.raises(ConfigurationError, match="cannot be deferred"):
         Server("a", "1").tool(lambda: 1, name="a", ui="ui://a/b", defer_loading=True)
+
+
+@pytest.mark.parametrize(
+    ("written", "typed"), [("dépense", "depense"), ("depense", "de\u0301pense")]
+)
+def test_accents_hide_no_tool(written, typed):
+    server = api({"post /x": f"Créer une {written}."})
+    assert Client(server).call_tool("search_tools", query=typed).structured["tools"]
+
+
+def test_a_search_that_matches_nothing_names_the_topics_that_the_caller_has(server):
+    server.tool(lambda: 1, name="list_invoices", defer_loading=True)
+    server.tool(lambda: 1, name="list_salaries", defer_loading=True, scopes=["payroll"])
+    found = Client(server).call_tool("search_tools", query="what can this server do").structured
+    assert found["more"].endswith("There are tools for: invoices.")
+
+
+def test_threads_that_search_at_once_build_one_index(server, monkeypatch):
+    def slowly(tools):
+        built.append(threading.Event().wait(0.05))
+        return Index(tools)
+
+    built = []
+    monkeypatch.setattr("mcp_wsgi.features.search.tools.Index", slowly)
+    server.tool(lambda: 1, name="list_invoices", defer_loading=True)
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda _: Client(server).call_tool("search_tools", query="list"), range(4)))
+    assert len(built) == 1

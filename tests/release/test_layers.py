@@ -13,7 +13,8 @@ from tests.support.processes import python
 
 SOURCE = ROOT / "src"
 LAYERS = [
-    "foreign", "logs", "frameworks", "protocol", "forwarding", "jsonschema", "stores", "porting",
+    "foreign", "logs", "frameworks", "protocol", "supported",
+    "forwarding", "jsonschema", "stores", "porting",
     "encoding", "signatures", "access", "engine", "registry", "features", "subscriptions", "server",
     "auth", "http", "pages", "bridge", "openapi", "schema", "tasks", "stdio", "testing", "__init__",
     "cli", "__main__", "contrib",

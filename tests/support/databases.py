@@ -3,14 +3,15 @@
 import os
 import tempfile
 
-from .postgres import PORT_VARIABLE, new_database
+from . import mariadb, postgres
 
 _folder = tempfile.TemporaryDirectory()
 
 
 def databases():
-    if PORT_VARIABLE in os.environ:
-        return {"default": new_database(os.environ[PORT_VARIABLE])}
+    for server in postgres, mariadb:
+        if server.PORT_VARIABLE in os.environ:
+            return {"default": server.new_database(os.environ[server.PORT_VARIABLE])}
     # A file, since threads that share a database in memory do not wait for each other.
     sqlite = {"ENGINE": "django.db.backends.sqlite3", "NAME": f"{_folder.name}/unused"}
     sqlite["TEST"] = {"NAME": f"{_folder.name}/db"}

@@ -15,6 +15,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+from . import mariadb
 from .places import ROOT
 from .postgres import POOL_VARIABLE, PORT_VARIABLE, postgres_server
 from .processes import python
@@ -26,17 +27,21 @@ class Site(NamedTuple):
     arguments: tuple = ()
     has_pool: bool = False
     database: str = "postgresql"
+    only: tuple = ()  # The files to run, if not all of the folder.
 
 
 SITE_VARIABLE = "MCP_WSGI_TEST_SITE"  # It is set in the second process.
 WITH_DESK = ("-o", "addopts=--import-mode=importlib", "--ds=tests.contrib.desk.settings")
 WITH_NOTES = ("-o", "addopts=--import-mode=importlib", "--ds=tests.contrib.notes.settings")
+ON_MARIADB = ("test_database_stores", "test_deadlocks", "test_refreshing", "test_admin_pages")
 SITES = [
     Site("postgresql", "django"),
     Site("pool", "django", has_pool=True),
     Site("desk-sqlite", "rest_framework", WITH_DESK, database="sqlite"),
     Site("desk", "rest_framework", WITH_DESK),
     Site("desk-pool", "rest_framework", WITH_DESK, has_pool=True),
+    Site("desk-mariadb", "rest_framework", WITH_DESK, database="mariadb", only=ON_MARIADB),
+    Site("notes-mariadb", "access", WITH_NOTES, database="mariadb", only=ON_MARIADB),
     Site("notes-sqlite", "access", WITH_NOTES, database="sqlite"),
     Site("notes", "access", WITH_NOTES),
     Site("tenants", "django_tenants"),
@@ -48,7 +53,8 @@ ALSO_HERE = {"django"}
 def sites_of(path):
     if SITE_VARIABLE in os.environ or not path.match("tests/contrib/*/test_*.py"):
         return []
-    return [site for site in SITES if site.folder == path.parent.name]
+    of_the_folder = [site for site in SITES if site.folder == path.parent.name]
+    return [site for site in of_the_folder if not site.only or path.stem in site.only]
 
 
 def is_only_elsewhere(path):
@@ -106,6 +112,10 @@ def _database(site):
     """Yields the variables by which the second process finds it."""
     if site.database == "sqlite":
         yield {}
+        return
+    if site.database == "mariadb":
+        with mariadb.mariadb_server() as port:
+            yield {mariadb.PORT_VARIABLE: port}
         return
     with postgres_server() as port:
         yield {PORT_VARIABLE: port, POOL_VARIABLE: "1" if site.has_pool else ""}

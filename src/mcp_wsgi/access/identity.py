@@ -65,6 +65,10 @@ class Identity:
             tenant=None if tenant is None else str(tenant),
         )
 
+    def scopes_as_given(self) -> frozenset[str]:
+        """Internal: tells two of one caller's tokens apart, without looking anything up."""
+        return self.scopes
+
     def has(self, *scopes: str) -> bool:
         """Whether the caller holds all of these scopes."""
         return WILDCARD in self.scopes or self.scopes.issuperset(scopes)

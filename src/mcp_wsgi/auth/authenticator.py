@@ -100,6 +100,23 @@ class RequireAny:
         return None
 
 
+def parts_of(authenticator: AnyAuthenticator | None) -> list[Any]:
+    """Those that `RequireAny` and `RequireAll` hold, at any depth. Any other is its own part."""
+    if isinstance(authenticator, RequireAny | RequireAll):
+        return [part for each in authenticator.authenticators for part in parts_of(each)]
+    return [] if authenticator is None else [authenticator]
+
+
+def binds_every_token(authenticator: AnyAuthenticator | None) -> bool:
+    """Whether each caller that it admits needs `write` for a tool that writes."""
+    if isinstance(authenticator, RequireAny):
+        return all(map(binds_every_token, authenticator.authenticators))
+    if isinstance(authenticator, RequireAll):
+        return any(map(binds_every_token, authenticator.authenticators))
+    binds_tokens = getattr(authenticator, "binds_tokens", None)
+    return binds_tokens is not None and bool(binds_tokens())
+
+
 # The command's `--token`. With no HTTP request to hold it, an API's tool finds it here.
 command_token: ContextVar[str | None] = ContextVar("command_token", default=None)
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 
 from ..access import ANONYMOUS, Identity, fingerprint, matches
+from ..forwarding import secret_headers
 from ..protocol import ConfigurationError
 from .authenticator import AccessDenied, Environ, environ_key
 
@@ -58,6 +59,7 @@ class SharedSecret:
         if not re.fullmatch("[A-Za-z0-9-]+", header):
             raise ConfigurationError("A header's name may hold letters, digits and hyphens.")
         self._key = environ_key(header)
+        secret_headers.add(self._key)  # So that no task stores it.
         self._identity = identity
 
     def authenticate(self, token: str | None, environ: Environ) -> Identity:

@@ -5,10 +5,10 @@ import hmac
 import io
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from functools import lru_cache, partial
-from typing import Any, NamedTuple
+from typing import Any
 
 from ..access import Identity, Signer, caller_key
 from ..auth.authenticator import environ_key
@@ -18,30 +18,14 @@ from ..protocol import to_bytes
 from ..signatures import Invalid
 from .requests.paths import check_path
 from .requests.request import BuiltPath, Request, query_string
+from .responses import MAX_BYTES, BodyReader, SiteResponse, Unreadable, header_table, refuse_events
 
 # Our keys in the environ of a request that we send. No HTTP header can set one.
 IDENTITY = "mcp_wsgi.identity"
 # It holds a function, for an exception that the framework is about to answer with a 500.
 REPORT = "mcp_wsgi.report"
 
-# A response is read up to this many bytes.
-MAX_BYTES = 32 * 1024 * 1024
-
 _PROCESS_KEY = os.urandom(32)
-
-
-class SiteResponse(NamedTuple):
-    """The names of `headers` are in lower case. `body` stops soon after `MAX_BYTES`."""
-
-    status: int
-    headers: dict[str, str]
-    body: bytes
-    # The framework's own response object, where the door has one.
-    original: Any = None
-
-    @property
-    def media_type(self) -> str:
-        return self.headers.get("content-type", "").partition(";")[0].strip().lower()
 
 
 class Door:
@@ -83,6 +67,7 @@ class Door:
             "PATH_INFO": _as_wsgi_text(request.path),
             "QUERY_STRING": query_string(request.query),
             "HTTP_ACCEPT": request.accept,
+            "HTTP_ACCEPT_ENCODING": "identity",
             "wsgi.input": io.BytesIO(request.body),
             IDENTITY: caller,
         }
@@ -116,8 +101,26 @@ class Door:
         """What the application's router takes from this path, if that can be known."""
         return None
 
+    def site_key(self) -> Hashable:
+        """The same for two doors to one site."""
+        return self.app if isinstance(self.app, Hashable) else id(self.app)
+
+    def knows_routes(self) -> bool:
+        """Whether `captured` can tell that a path leads nowhere."""
+        return False
+
+    def conveys_caller(self, environ: Environ) -> bool:
+        """Whether the view is sure to learn who is calling, without the client's token."""
+        return False
+
+    def try_out(self, environ: Environ) -> None:
+        """Raise `ConfigurationError` if this request would not reach the router. No view runs."""
+
     def send(self, environ: Environ, settings: Settings) -> SiteResponse:
         self.tell_callers_apart(environ, settings)
+        return self.run(environ)
+
+    def run(self, environ: Environ) -> SiteResponse:
         # The application must not find the MCP request's context, nor leave its own behind.
         return contextvars.Context().run(self._run, environ)
 
@@ -130,7 +133,7 @@ class Door:
         key = settings.site.signer or self.secret()
         environ["HTTP_COOKIE"] = f"mcp_caller={_keyed_hash(name, key)}"
         if "HTTP_AUTHORIZATION" not in environ:
-            with_scopes = " ".join([name, *sorted(caller.scopes)])
+            with_scopes = " ".join([name, *sorted(caller.scopes_as_given())])
             environ["HTTP_AUTHORIZATION"] = f"MCP-Caller {_keyed_hash(with_scopes, key)}"
 
     def secret(self) -> bytes:
@@ -139,20 +142,37 @@ class Door:
 
     def _run(self, environ: Environ) -> SiteResponse:
         started: list[tuple[int, dict[str, str]]] = []
-        written: list[bytes] = []
+        reader = BodyReader()
 
         def start_response(status: str, headers: Any, exc_info: Any = None) -> Any:
             started.append((int(status[:3]), header_table(headers)))
-            return written.append
+            return write
+
+        def write(piece: bytes) -> None:
+            """The old way to send a body.
+
+            Only an exception can stop an application that uses it.
+            """
+            refuse_events(started[-1][1])
+            if not reader.add(piece):
+                raise Unreadable(f"The API's reply has more than {MAX_BYTES:,} bytes.")
+
+        def pieces() -> Iterator[bytes]:
+            if started:
+                refuse_events(started[-1][1])
+            for piece in output:
+                if started:  # A generator starts its response only now.
+                    refuse_events(started[-1][1])
+                yield piece
 
         output = self.app(environ, start_response)
         try:
-            body = read_body(output)
+            reader.add_all(pieces())
         finally:
             if hasattr(output, "close"):
                 output.close()
         status, headers = started[-1]  # After an error, an application may start again.
-        return SiteResponse(status, headers, b"".join([*written, body]))
+        return SiteResponse(status, headers, reader.body(headers))
 
 
 def _as_wsgi_text(path: str) -> str:
@@ -172,24 +192,3 @@ def _keyed_hash(text: str, key: Signer | bytes) -> str:
     if isinstance(key, Signer):
         return key.sign("caller", text)[:32]
     return hmac.digest(key, b"mcp-wsgi caller " + to_bytes(text), "sha256").hex()[:32]
-
-
-def header_table(headers: Iterable[tuple[str, str]]) -> dict[str, str]:
-    """The values of a header that comes several times are joined by commas."""
-    table: dict[str, str] = {}
-    for name, value in headers:
-        name = name.lower()
-        if name in table:
-            table[name] += f", {value}"
-        else:
-            table[name] = value
-    return table
-
-
-def read_body(chunks: Iterable[bytes]) -> bytes:
-    body = bytearray()
-    for chunk in chunks:
-        body += chunk
-        if len(body) > MAX_BYTES:
-            break
-    return bytes(body)

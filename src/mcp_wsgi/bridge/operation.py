@@ -57,6 +57,12 @@ class Inputs:
     credentials: frozenset[str] = frozenset({"_method"})
     # Whatever the source's own door needs to know, such as the view.
     destination: Any = None
+    # Whether the API says that it answers a request with no token too, as a stranger's.
+    sign_in_is_optional: bool = False
+    # Whether another operation needs this one's `ETag`, as its `If-Match`.
+    shows_etag: bool = False
+    # The media types that it says it answers in.
+    reply_types: tuple[str, ...] = ()
 
 
 @dataclass(eq=False)
@@ -79,6 +85,8 @@ class Operation:
     has_own_permissions: bool = True
     # Whether a value makes the path of one of its neighbours, given the path that was built.
     is_anothers: Callable[[str], bool] = lambda path: False
+    # What stands before each of `paths` in a request.
+    base_path: Callable[[], str] = lambda: ""
 
     def __str__(self) -> str:
         if not self.paths:  # A viewset's route is looked for later.

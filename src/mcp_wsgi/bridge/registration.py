@@ -5,43 +5,26 @@ whole and a document cannot be made. So what is registered is a `Source`, which 
 they are first needed. It is a registration like any other, and so another server can include it.
 """
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import Any
 
 from ..engine import Engine
 from ..features.tools.kinds import kind_of_tool
 from ..features.tools.tool import offer_tools
+from ..logs import logger
 from ..protocol import ConfigurationError, JSONObject, clip
 from ..registry import Registered, Registration, Registry, check_options
 from ..server import Server
 from . import names
-from .door import Door
+from .included import Included, included_in, shared_by_two
 from .operation import Operation
-from .selection import Chosen
+from .selection import why_passed_over
 from .tool import ApiHandler, ApiTool
 
 # Options that only a tool of an API has.
-_OURS = ("confirm", "serializer", "query", "trust_caller")
+_OURS = ("confirm", "serializer", "query", "trust_caller", "hidden_fields", "shown_fields")
 _MAX_DESCRIPTION = 1800  # A client cuts one at 2,048 characters.
-
-
-@dataclass
-class Included:
-    """What a source gives the bridge."""
-
-    operations: Callable[[], list[Chosen]]
-    door: Callable[[], Door]
-    # Raises for any other mistake in the choice of operations.
-    check: Callable[[], object]
-    # Whether the operations cannot be found until the application has been put together.
-    is_late: bool = True
-    # Whether to run `check` with Django's system checks, where no query may be made.
-    checks_urls: bool = False
-
-    def __call__(self) -> None:
-        """A registration needs a function."""
 
 
 def include(server: Server, included: Included, prefix: str, options: JSONObject) -> None:
@@ -56,9 +39,26 @@ def include(server: Server, included: Included, prefix: str, options: JSONObject
         raise ConfigurationError('confirm must be True or a message, as in "Delete {id}?".')
     if not isinstance(prefix, str) or prefix.strip("_") != names.plain(prefix).strip("_"):
         raise ConfigurationError(f'prefix must be text such as "shop_", not {prefix!r}.')
-    given = options | usual | {"prefix": prefix}
+    given = options | usual | _fields_in(options) | {"prefix": prefix}
+    included.rivals = server.engine.feature(included_in)
     registration = Registration(Source, "", included, given, server.engine.settings)
     server.engine.feature(Registry).add(registration)
+    included.rivals.append(included)
+
+
+def _fields_in(options: JSONObject) -> JSONObject:
+    """As sets, in case they are iterators."""
+    found: JSONObject = {}
+    for option in "hidden_fields", "shown_fields":
+        given = options.get(option) or ()
+        is_a_list = isinstance(given, Iterable) and not isinstance(given, str)
+        found[option] = frozenset(given if is_a_list else [None])
+        if not all(isinstance(name, str) for name in found[option]):
+            raise ConfigurationError(f'{option} must be a list of names, such as ["iban"].')
+    both = found["hidden_fields"] & found["shown_fields"]
+    if both:
+        raise ConfigurationError(f"{min(both)!r} is in both hidden_fields and shown_fields.")
+    return found
 
 
 class Source(Registered):
@@ -73,8 +73,9 @@ class Source(Registered):
 
     def join(self, engine: Engine) -> None:
         included: Any = self.handler.function
-        if included.checks_urls:
-            engine.feature(Registry).url_checks.append(included.check)
+        offer_tools(engine).skipped.append(included.skipped)
+        if not included.is_a_document:
+            engine.feature(Registry).url_checks.append(included.check_with_the_urlconf)
         elif included.is_late:
             engine.feature(Registry).has_late_documents = True
         if self.options.get("defer_loading"):
@@ -88,6 +89,8 @@ class Source(Registered):
 
     def _add_tools(self, engine: Engine, included: Included) -> None:
         chosen = included.operations()
+        for operation in included.passed_over():
+            included.skip(why_passed_over(operation), logger.info)
         options = self.options
         if options.get("name") is not None and len(chosen) > 1:
             raise ConfigurationError(
@@ -96,12 +99,16 @@ class Source(Registered):
         kind = kind_of_tool(options, ApiTool)
         tools = offer_tools(engine)
         taken = []
+        shared = []
         for operation, usual_name, is_named in chosen:
+            if included.is_late and included.is_shared(operation):
+                shared.append(operation)
+                continue
             name = self._name_for(usual_name)
             if name in tools.entries:  # The others are still served.
                 taken.append(name)
                 continue
-            handler = ApiHandler(operation, included.door, is_named)
+            handler = ApiHandler(operation, included, is_named)
             merged = {**_usual_options(operation, options), **options, "name": name}
             tool = kind("", handler, merged, self.settings)
             tool.join(engine)
@@ -110,8 +117,8 @@ class Source(Registered):
             raise ConfigurationError(
                 f"The tool {taken[0]!r} is registered twice. Give a name= or a prefix=."
             )
-        if included.is_late:
-            included.check()
+        if shared:
+            raise shared_by_two(min(shared, key=str))
 
     def _name_for(self, usual_name: str) -> str:
         prefix: str = self.options["prefix"]

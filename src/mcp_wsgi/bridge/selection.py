@@ -1,8 +1,7 @@
 """Which of an API's operations are exposed: patterns, such as `GET /api/tickets/{id}/`.
 
 Nothing is exposed by accident. So a pattern that matches nothing is a mistake, and above all one in
-`exclude`, which was meant to keep something out. And where two calls match one operation, neither
-gets it, since only one of them may have the `confirm` or the `scopes`.
+`exclude`, which was meant to keep something out.
 """
 
 import re
@@ -15,6 +14,7 @@ from typing import Any, NamedTuple
 
 from ..protocol import ConfigurationError
 from . import names
+from .credentials import issues_credentials
 from .operation import PARAMETER, Inputs, Operation
 
 _PATTERN = re.compile(
@@ -32,7 +32,7 @@ class Chosen(NamedTuple):
     is_named: bool
 
 
-def _shape(path: str) -> str:
+def shape_of(path: str) -> str:
     """What is compared of a path: `/books/{pk}` and `/books/{id}/` are both `/books/{}/`."""
     return PARAMETER.sub("{}", path).rstrip("/") + "/"
 
@@ -49,31 +49,30 @@ class Pattern:
             )
         self.text = text
         self._method = found["method"].upper()
-        self._ends_in_star = bool(found["star"])
-        if self._ends_in_star:
+        self.ends_in_star = bool(found["star"])
+        if self.ends_in_star:
             self._path = PARAMETER.sub("{}", found["path"])
         else:
-            self._path = _shape(found["path"].strip())
-        self.is_wildcard = self._ends_in_star or self._method == "*"
+            self._path = shape_of(found["path"].strip())
+        self.is_wildcard = self.ends_in_star or self._method == "*"
 
     def matches(self, method: str, shapes: list[str]) -> bool:
         if self._method not in ("*", method):
             return False
-        if self._ends_in_star:
+        if self.ends_in_star:
             return any(shape.startswith(self._path) for shape in shapes)
         return self._path in shapes
 
 
 class Api:
-    """All the operations of one API, which are found once, and the calls that choose among them."""
+    """All the operations of one API, which are found once."""
 
     def __init__(self, find: Callable[[], Sequence[Operation]]) -> None:
         self._find = find
-        self.selections: list[Selection] = []
 
     @cached_property
     def shapes(self) -> dict[Operation, list[str]]:
-        return {each: list(map(_shape, each.paths)) for each in self._find()}
+        return {each: list(map(shape_of, each.paths)) for each in self._find()}
 
     @cached_property
     def names(self) -> dict[Operation, str]:
@@ -103,51 +102,49 @@ class Selection:
         matched: dict[Operation, bool] = {}
         for pattern in self._patterns:
             for operation in self.api.matching(pattern):
-                matched[operation] = matched.get(operation) or not pattern.is_wildcard
-        for pattern in self._excluded:
-            for operation in self.api.matching(pattern):
-                matched.pop(operation, None)
+                is_passed_over = pattern.ends_in_star and _issues_credentials(operation)
+                if operation not in self._left_out and not is_passed_over:
+                    matched[operation] = matched.get(operation) or not pattern.is_wildcard
         return matched
 
+    @cached_property
+    def _left_out(self) -> set[Operation]:
+        return {each for pattern in self._excluded for each in self.api.matching(pattern)}
+
+    def matched(self) -> list[Operation]:
+        return list(map(self._as_matched, self._matched))
+
     def chosen(self) -> list[Chosen]:
-        """The operations that this call alone has matched."""
-        self._check_patterns()
-        shared = self._shared()
+        self.check()
         return [
-            Chosen(self._as_matched(operation), self.api.names[operation], is_named)
-            for operation, is_named in self._matched.items()
-            if operation not in shared
+            Chosen(self._as_matched(each), self.api.names[each], is_named)
+            for each, is_named in self._matched.items()
+        ]
+
+    def passed_over(self) -> list[Operation]:
+        """Those that only a last `*` has matched, and that seem to issue credentials."""
+        found = (each for pattern in self._patterns for each in self.api.matching(pattern))
+        return [
+            e for e in dict.fromkeys(found) if e not in self._matched and e not in self._left_out
         ]
 
     def check(self) -> None:
-        self._check_patterns()
-        shared = self._shared()
-        if shared:
-            text = min(map(str, shared))
-            raise ConfigurationError(
-                f'Two calls match "{text}". Give one of them exclude=["{text}"].'
-            )
-
-    def _check_patterns(self) -> None:
         for pattern in [*self._patterns, *self._excluded]:
             if not self.api.matching(pattern):
                 hint = self._nearest_to(pattern)
                 raise ConfigurationError(f'The pattern "{pattern.text}" matches nothing.{hint}')
-        if not self._matched:
-            raise ConfigurationError(f'exclude leaves nothing of "{self._patterns[0].text}".')
+        if self._matched:
+            return
+        passed_over = self.passed_over()
+        if passed_over:
+            raise ConfigurationError(why_passed_over(passed_over[0]))
+        raise ConfigurationError(f'exclude leaves nothing of "{self._patterns[0].text}".')
 
     def _nearest_to(self, pattern: Pattern) -> str:
         near = get_close_matches(pattern.text, map(str, self.api.shapes), n=1, cutoff=0.5)
         if not near:
             return ""
         return f' The nearest is "{near[0]}".'
-
-    def _shared(self) -> set[Operation]:
-        shared: set[Operation] = set()
-        for other in self.api.selections:
-            if other is not self:
-                shared |= other._matched.keys() & self._matched.keys()
-        return shared
 
     def _as_matched(self, operation: Operation) -> Operation:
         """One route may serve `/notes/` and `/notes/{id}/`. Only what was matched is exposed."""
@@ -164,6 +161,17 @@ class Selection:
             return inputs
 
         return replace(operation, paths=list(compress(operation.paths, is_matched)), read=read)
+
+
+def _issues_credentials(operation: Operation) -> bool:
+    return issues_credentials(operation.method, operation.paths)
+
+
+def why_passed_over(operation: Operation) -> str:
+    return (
+        f"{operation} seems to issue credentials, so a wildcard passes it over. To expose it, "
+        f'give the pattern "{operation}".'
+    )
 
 
 def _keep_only(inputs: Inputs, paths: list[str]) -> None:

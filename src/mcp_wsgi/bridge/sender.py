@@ -8,13 +8,19 @@ whoever asked for it.
 from typing import NamedTuple
 
 from ..auth.authenticator import command_token
-from ..engine import Call, Crash, Settings
-from ..forwarding import Environ, of_the_site, origin_of, task_origin
+from ..engine import MAY_STAND, Call, Crash, Settings
+from ..forwarding import TOKEN_IS_GONE, Environ, of_the_site, origin_of, task_origin
 from ..logs import log_failure
-from .door import REPORT, Door, SiteResponse
+from ..protocol import ToolError
+from .door import REPORT, Door
 from .requests.request import Request
+from .responses import SiteResponse, Unreadable
 
-MAY_STAND = "All or part of its work may have been kept. Check before you repeat it."
+_AS_A_STRANGER = (
+    "Nothing was done. This task runs where the caller's token is not at hand, and the API would "
+    "answer it as it does a stranger, since its sign-in is optional. The site must not give this "
+    "tool task=."
+)
 
 
 class Prepared(NamedTuple):
@@ -54,6 +60,9 @@ class Sender:
         """Raises for a request that must not be sent. Nothing has happened yet."""
         caller = self._call.identity
         environ = self._door.prepare(request, self._origin, caller, self._trusts_caller)
+        lacks_token = environ.pop(TOKEN_IS_GONE, False)
+        if lacks_token and request.sign_in_is_optional and not self._door.conveys_caller(environ):
+            raise ToolError(_AS_A_STRANGER)
         return Prepared(request, environ)
 
     def send(self, prepared: Prepared) -> SiteResponse:
@@ -66,6 +75,8 @@ class Sender:
         method = prepared.request.method
         try:
             response = self._door.send(prepared.environ | {REPORT: report}, self._settings)
+        except Unreadable as error:
+            raise ToolError(f"{error} {_may_stand(method)}".strip()) from None
         except Exception as error:
             if not incidents:
                 report(error)
@@ -81,7 +92,9 @@ class Sender:
         return log_failure(subject, error, self._settings.log_tracebacks, pass_on=lambda _: None)
 
 
+def _may_stand(method: str) -> str:
+    return "" if method == "GET" else MAY_STAND
+
+
 def crashed(incident: str, method: str, more: str = "") -> Crash:
-    if method != "GET":
-        more = f"{more} {MAY_STAND}".strip()
-    return Crash(incident, more)
+    return Crash(incident, f"{more} {_may_stand(method)}".strip())

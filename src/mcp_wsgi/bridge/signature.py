@@ -23,7 +23,7 @@ _RETURN_FIELDS = {
     "minItems": 1,
     "description": 'Return only these members (of each row), as in ["id","owner.name"].',
 }
-_SKIP_ROWS = {"type": "integer", "minimum": 0, "description": "Rows of the reply to leave out."}
+_SKIP_ROWS = {"type": "string", "description": "To go on in a long reply, as its next says."}
 _ABOUT_MEMBERS = ("properties", "required", "additionalProperties", "patternProperties")
 
 
@@ -50,8 +50,9 @@ _CUTS = [
 class Signature:
     """`by_name` has the API's own arguments. The bridge adds `return_fields` and `skip_rows`."""
 
-    def __init__(self, method: str, inputs: Inputs) -> None:
+    def __init__(self, method: str, inputs: Inputs, only_reads: bool) -> None:
         self.inputs = inputs
+        self.only_reads = only_reads
         self.by_name = _named(inputs.arguments, reserved={"return_fields", "skip_rows"})
         # A PUT must repeat the slug that its path has. That is done for the assistant.
         self.repeated: dict[str, Argument] = {}
@@ -65,7 +66,7 @@ class Signature:
                 required.append(name)
         self.enforced = _shortened(object_schema(properties, required, open=inputs.is_open))
         self.enforced["properties"]["return_fields"] = _RETURN_FIELDS
-        if method == "GET":
+        if only_reads:
             self.enforced["properties"]["skip_rows"] = _SKIP_ROWS
         self.published: JSONObject = published(self.enforced)
 

@@ -11,19 +11,23 @@ keep after a refusal, such as a throttle's count.
 import re
 import warnings
 from collections import defaultdict
-from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
 from ..engine import Call, Context, non_atomic, running
 from ..features.tools.tool import Tool
-from ..logs import log_failure, logger
+from ..jsonschema import Budget
+from ..logs import log_failure
 from ..protocol import ConfigurationError, JSONObject, Result, ToolError, clip, encode
 from ..signatures import Arguments, Handler, Shape
-from .door import Door
-from .operation import Operation
+from .credentials import Withholder, issues_credentials, refuse_the_mark
+from .included import Included
+from .operation import PARAMETER, Operation
+from .replies import bookmarks
 from .replies.rest import RestCall
 from .requests.building import request_for
+from .requests.paths import PROBES
+from .requests.request import Request
 from .requests.styles import text_of
 from .sender import Sender
 from .signature import Signature
@@ -40,9 +44,10 @@ class ApiHandler(Handler):
     context_names = [_CONTEXT]
     parameters = []
 
-    def __init__(self, operation: Operation, door: Callable[[], Door], is_named: bool) -> None:
+    def __init__(self, operation: Operation, source: Included, is_named: bool) -> None:
         self.operation = operation
-        self.door = door
+        self.source = source
+        self.door = source.door
         # Whether the author asked for this very operation, and not for it among others.
         self.is_named = is_named
         self.function = call_the_api
@@ -58,6 +63,17 @@ def call_the_api(**arguments: Any) -> Any:
     return call.target.send(ctx, call, arguments)
 
 
+class _ApiArguments(Arguments):
+    """They must not hold what only a reply may."""
+
+    def load(self, arguments: JSONObject, budget: Budget | None = None) -> Any:
+        refuse_the_mark(arguments)  # First, since the mark may also be of the wrong type.
+        loaded = super().load(arguments, budget)
+        if type(loaded.get("skip_rows")) is str:
+            bookmarks.check_form(loaded["skip_rows"])
+        return loaded
+
+
 class ApiTool(Tool):
     """Checks the arguments, asks the user if it must, sends the request and reads the response."""
 
@@ -69,7 +85,9 @@ class ApiTool(Tool):
         operation = self.handler.operation
         self.is_restricted = True  # So that `is_offered` is asked.
         self.has_own_permissions = operation.has_own_permissions
+        self.needs_token = self.handler.source.is_a_document
         self.http_method = operation.method
+        self.tags = operation.tags
         if operation.paths:
             self.http_path = operation.paths[0]
         # Once the operation has been read, one of these two is set.
@@ -82,14 +100,16 @@ class ApiTool(Tool):
                 self._signature = self._read_operation()
             except ConfigurationError as error:
                 self._why_broken = f"{self.handler.operation} cannot be a tool: {error}"
-                logger.warning("skipped: %s", self._why_broken)
+                self.handler.source.skip(self._why_broken)
         return self._why_broken
 
     def _read_operation(self) -> Signature:
         operation = self.handler.operation
+        self.handler.source.refuse_if_shared(operation)
         try:
             with self.handler.door().describing():
-                signature = Signature(operation.method, operation.read(self.options))
+                inputs = operation.read(self.options)
+                signature = Signature(operation.method, inputs, bool(self.options.get("read_only")))
         except ConfigurationError:
             raise
         except Exception as error:
@@ -119,14 +139,25 @@ class ApiTool(Tool):
 
         shape = Shape(self.signature.enforced, load)
         settings = self.settings
-        compiled = Arguments(shape, settings.repairs_quoted_arguments, settings.ignored_arguments)
+        compiled = _ApiArguments(
+            shape, settings.repairs_quoted_arguments, settings.ignored_arguments
+        )
         return compiled
+
+    @cached_property
+    def withholder(self) -> Withholder:
+        """No wildcard matches an operation that issues a token.
+
+        Whoever names it wants the token.
+        """
+        issues = issues_credentials(self.http_method, self.signature.inputs.paths)
+        return Withholder(self.options, guesses=not issues)
 
     def is_offered(self, call: Call) -> bool:
         return super().is_offered(call) and self.why_broken() is None
 
     def topics(self) -> str:
-        return " ".join(self.handler.operation.tags)
+        return " ".join(self.tags)
 
     def input_schema(self) -> JSONObject:
         return self.signature.published
@@ -136,6 +167,7 @@ class ApiTool(Tool):
 
     def describe_in_full(self) -> JSONObject | None:
         self.handler.door()  # Without one no tool works, which deserves more than a warning.
+        self.handler.source.refuse_if_shared(self.handler.operation)
         reason = self.why_broken()
         if reason is None or self.handler.is_named:  # For a named one, this raises the reason.
             return super().describe_in_full()
@@ -146,6 +178,8 @@ class ApiTool(Tool):
         if self.settings.repairs_quoted_arguments:
             given = call.arguments.items()
             call.arguments = {name: self._as_in_a_url(name, value) for name, value in given}
+        if type(call.arguments.get("skip_rows")) is int:  # A plain count of rows.
+            call.arguments = call.arguments | {"skip_rows": str(call.arguments["skip_rows"])}
 
     def _as_in_a_url(self, name: str, value: Any) -> Any:
         """A URL holds only text, so `true` and `1` mean there just what `"true"` and `"1"` do."""
@@ -167,7 +201,24 @@ class ApiTool(Tool):
         if self.options.get("confirm") and not ctx.confirm(self._question(ctx, arguments)):
             raise ToolError("The user declined. Nothing was done.")
         response = sender.send(prepared)
-        return RestCall(self.key, operation, self.signature, arguments, request, response)
+        return RestCall(
+            self.key, operation, self.signature, arguments, request, response, self.withholder
+        )
+
+    def try_out(self, call: Call) -> bool | None:
+        door = self.handler.door()
+        if self.why_broken() is not None or not self.needs_token or not door.knows_routes():
+            return None  # A tool from the URLconf has its route by its very nature.
+        sender = Sender(call, door, self.settings, self.handler.operation, trusts_caller=False)
+        template = self.signature.inputs.paths[0]
+        for probe in PROBES:
+            environ = sender.prepare(
+                Request(self.http_method, PARAMETER.sub(probe, template))
+            ).environ
+            if door.captured(environ) is not None:
+                door.try_out(environ)
+                return True
+        return False
 
     def render(self, answered: RestCall, call: Call) -> Result:
         return answered.result(call.revision)

@@ -100,7 +100,7 @@ class Workbench:
         site, server = self._site, self._site.endpoint.server
         try:
             tools = server.describe_tools()
-            warnings = findings(tools)
+            warnings = findings(tools, site.endpoint)
         except ConfigurationError as error:
             tools, warnings = [], [str(error)]
         token = "$TOKEN" if self.needs_token else None

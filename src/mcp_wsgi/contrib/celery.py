@@ -5,7 +5,11 @@ from typing import Any
 
 import celery
 
+from ..supported import require
+
 __all__ = ["CeleryRunner"]
+
+require("celery")
 
 
 class CeleryRunner:

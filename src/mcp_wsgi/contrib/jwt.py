@@ -13,8 +13,11 @@ from ..auth.authenticator import IssuerUnavailable
 from ..auth.issuer import audiences_of, fetch_json, identity_from, is_access_token, unavailable
 from ..auth.protected_resource import secure_url
 from ..protocol import ConfigurationError
+from ..supported import require
 
 __all__ = ["JWTVerifier"]
+
+require("PyJWT")
 
 # While the issuer is down, keys that have been fetched serve this much longer.
 _GRACE_SECONDS = 3600

@@ -14,8 +14,11 @@ from opentelemetry import context, metrics, propagate, trace
 from .. import Integration, Reply, Server, __version__
 from ..engine.integration import Answer
 from ..protocol import JSONObject, ProtocolError, clip, without_none
+from ..supported import require
 
 __all__ = ["install"]
+
+require("opentelemetry-api")
 
 _BUCKETS = [0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 30, 60, 120, 300]
 _CARRIED = ("traceparent", "tracestate", "baggage")

@@ -10,7 +10,11 @@ import os
 
 import redis
 
+from ..supported import require
+
 __all__ = ["RedisCounters", "RedisTaskStore"]
+
+require("redis")
 
 # A receipt lasts for two minutes, which is longer than any client goes on retrying.
 _ADD = """

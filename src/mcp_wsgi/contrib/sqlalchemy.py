@@ -14,7 +14,12 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
 
-from sqlalchemy import Connection, event
+from ..supported import require
+
+require("SQLAlchemy")
+
+from sqlalchemy import event
+from sqlalchemy.engine import Connection, Engine
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm import ORMExecuteState, Session
 
@@ -34,6 +39,8 @@ _CONNECTIONS = "mcp_wsgi.connections"
 _calls: ContextVar[tuple["_Call", ...]] = ContextVar("calls", default=())
 # libpq's PQTRANS_INERROR, in both versions of psycopg.
 _POSTGRESQL_ABORTED = 3
+_MYSQL_DEADLOCK = 1213
+_LOST = "mcp_wsgi.lost_transaction"
 
 
 @dataclass
@@ -57,6 +64,7 @@ class SessionTransactions(Integration):
         self._session = session
         if not event.contains(Session, "after_begin", _remember):
             event.listen(Session, "after_begin", _remember)
+            event.listen(Engine, "handle_error", _note_a_deadlock)
             event.listen(Session, "before_attach", _refuse_strays)
             event.listen(Session, "before_flush", _refuse_strays)
             event.listen(Session, "do_orm_execute", _refuse_stray_statements)
@@ -103,7 +111,7 @@ class SessionTransactions(Integration):
             raise ConfigurationError(_STRAYED)
         session.flush()
         for connection in session.info.get(_CONNECTIONS, ()):
-            if not connection.closed and _is_aborted(connection):
+            if not connection.closed and (_is_aborted(connection) or _was_rolled_back(connection)):
                 raise ConfigurationError(
                     "The handler returned a result, but its transaction can only roll back. "
                     "To go on after a failed query, put it in session.begin_nested()."
@@ -142,3 +150,16 @@ def _is_aborted(connection: Connection) -> bool:
         return False
     driver: Any = connection.connection.driver_connection
     return getattr(getattr(driver, "info", None), "transaction_status", 0) == _POSTGRESQL_ABORTED
+
+
+def _note_a_deadlock(failure: Any) -> None:
+    """MySQL rolls the whole transaction back, and quietly begins another at the next statement."""
+    connection = failure.connection
+    is_mysql = connection is not None and connection.dialect.name in ("mysql", "mariadb")
+    if is_mysql and failure.original_exception.args[:1] == (_MYSQL_DEADLOCK,):
+        connection.info[_LOST] = connection.get_transaction()
+
+
+def _was_rolled_back(connection: Connection) -> bool:
+    lost = connection.info.get(_LOST)
+    return lost is not None and lost is connection.get_transaction()

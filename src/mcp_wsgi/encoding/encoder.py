@@ -8,6 +8,7 @@ An object that nothing here knows is an error, never its `str()`, and NaN is an 
 """
 
 import contextlib
+import dataclasses
 import enum
 import json
 import math
@@ -19,6 +20,7 @@ from functools import lru_cache
 from itertools import repeat
 from typing import Any
 
+from ..foreign import is_model
 from ..jsonschema import MIN_ROWS, NoneType, columns, has_only, types_in
 from ..protocol import ConfigurationError, Unsendable, encode
 from .converters import Converter, Fields, converter_for, decimal_text, refuse
@@ -63,6 +65,18 @@ class Encoder:
 
     def knows(self, kind: type) -> bool:
         return self._converter(kind) is not refuse
+
+    def is_record(self, kind: type) -> bool:
+        """Whether it would be sent with all its fields, and its author has not said
+        which to send.
+        """
+        if kind in _JSON_TYPES or self.registered_for(kind):
+            return False
+        if is_model(kind):
+            return not getattr(kind, "__pydantic_root_model__", False)
+        return dataclasses.is_dataclass(kind) or (
+            issubclass(kind, tuple) and hasattr(kind, "_fields")
+        )
 
     def is_opaque(self, kind: type) -> bool:
         """Whether values of this type are left for somebody else to make sense of."""

@@ -3,9 +3,10 @@
 The encoder goes by what a value *is*. A tool that is declared `-> PublicUser` may return a `User`
 that also has a password hash, and the encoder would send that too. So a return annotation yields a
 *narrower*: a function that replaces each record with a dict of its declared fields, at any depth.
-An annotation with no record in it needs none.
+An annotation with no record and no `dict` in it needs none.
 
-A narrower never refuses. What does not fit is passed on as it is, for `Returns` to catch.
+What does not fit is passed on as it is, for `Returns` to catch. Only a record where a `dict` is
+declared is refused here: as JSON it would fit, with every field that it has.
 """
 
 import contextlib
@@ -14,7 +15,7 @@ from typing import Any, Protocol
 
 from ..foreign import inherits
 from ..jsonschema import REFERENCE, Validator
-from ..protocol import JSONObject
+from ..protocol import JSONObject, WrongShape
 from .converters import may_be_a_collection
 from .encoder import Encoder
 
@@ -81,16 +82,33 @@ def for_array(places: Sequence[Declared], encoder: Encoder) -> Narrow:
     return narrow
 
 
-def for_mapping(values: Declared, encoder: Encoder) -> Narrow | None:
+def for_mapping(values: Declared, encoder: Encoder) -> Narrow:
     narrow_value = values.narrow
-    if narrow_value is None:
-        return None
 
     def narrow(value: Any) -> Any:
-        value = encoder.unwrapped(value)
-        return {k: narrow_value(v) for k, v in value.items()} if type(value) is dict else value
+        if type(value) is not dict:
+            if encoder.is_record(type(value)):
+                raise _undeclared(value)
+            value = encoder.unwrapped(value)
+        if narrow_value is None or type(value) is not dict:
+            return value
+        return {key: narrow_value(inner) for key, inner in value.items()}
 
+    vars(narrow)["is_for_a_mapping"] = True
+    vars(narrow)["leaves_alone"] = dict if narrow_value is None else None
     return narrow
+
+
+def leaves_dicts_alone(narrow: Narrow | None) -> bool:
+    return narrow is None or getattr(narrow, "leaves_alone", None) is dict
+
+
+def _undeclared(record: Any) -> WrongShape:
+    name = type(record).__qualname__
+    return WrongShape(
+        f"The result has a {name} where its return annotation says dict, so all its fields would "
+        f"be sent. Declare the type that may be sent, or make a dict of the fields that you want."
+    )
 
 
 def for_union(branches: Sequence[Declared], encoder: Encoder) -> Narrow | None:
@@ -107,23 +125,37 @@ def for_union(branches: Sequence[Declared], encoder: Encoder) -> Narrow | None:
         if encoder.is_opaque(type(value)):
             return value
         validators[:] = validators or [Validator(branch.schema) for branch in branches]
+        pairs = list(zip(branches, validators, strict=True))
+        # A branch that is a `dict` would take a record with all its fields, so it is left out.
+        record = None
+        if encoder.is_record(type(value)) and any(map(_is_a_mapping, branches)):
+            record = value
+            pairs = [pair for pair in pairs if not _is_a_mapping(pair[0])]
         value = encoder.unwrapped(value)  # A generator can be read only once.
         candidates = []
-        for branch, validator in zip(branches, validators, strict=True):
-            if branch.narrow and validator.root.admits(type(value)):
+        for branch, validator in pairs:
+            if branch.narrow and not _is_open(branch) and validator.root.admits(type(value)):
                 candidates.append((validator, branch.narrow(value)))
         if len(candidates) > 1 or (candidates and type(value) is dict):
             # A dict that some branch takes whole, such as `dict[str, Any]`, is not a record.
-            open_ones = [
-                (v, value) for b, v in zip(branches, validators, strict=True) if not b.narrow
-            ]
+            open_ones = [(validator, value) for branch, validator in pairs if _is_open(branch)]
             for validator, candidate in [*open_ones, *candidates]:
                 with contextlib.suppress(TypeError):  # It has kept a field with no JSON form.
                     if validator.accepts(plain := encoder.plain(candidate)):
                         return plain
+        if record is not None:
+            raise _undeclared(record)
         return candidates[0][1] if candidates else value
 
     return narrow
+
+
+def _is_a_mapping(branch: Declared) -> bool:
+    return hasattr(branch.narrow, "is_for_a_mapping")
+
+
+def _is_open(branch: Declared) -> bool:
+    return branch.narrow is None or (_is_a_mapping(branch) and leaves_dicts_alone(branch.narrow))
 
 
 def pruned(plain: Any, schema: Any) -> Any:

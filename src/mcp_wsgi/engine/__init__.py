@@ -10,6 +10,7 @@ from .context import LOG_LEVELS, Context, Detached, Paused, unknown_log_level
 from .dispatcher import Engine
 from .execution import running
 from .failures import (
+    MAY_STAND,
     AwaitingUser,
     Crash,
     ErrorResult,

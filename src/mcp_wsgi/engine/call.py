@@ -55,6 +55,8 @@ class Call:
     target: Any
     # Whether the caller's token is bound by `read` and `write`, so that every target has a rule.
     is_bound = False
+    # Whether a handler that writes has begun, and no transaction of ours would undo its work.
+    may_have_committed = False
     # Whether the target's own rate limit has counted this call, and may owe it a refund.
     used_rate_limit = False
     # Whether `ctx.detach()` stops the handler, because its target can go on some other way.

@@ -23,6 +23,8 @@ from ..signatures import PROBLEM_BYTES, Invalid
 from .call import Call, Outcome
 from .settings import Settings
 
+MAY_STAND = "All or part of its work may have been kept. Check before you repeat it."
+
 _FAULT_OUTCOMES: dict[Fault | None, Outcome] = {
     Fault.CANCELLED: "cancelled",
     Fault.INSUFFICIENT_SCOPE: "denied",
@@ -100,7 +102,7 @@ def classify(
     except Exception as second:  # A translator has a bug, or the error's data is not JSON.
         error = second
     call.incident = report_crash(subject, error, settings, call.channel.request)
-    return "crashed", Crash(call.incident)
+    return "crashed", Crash(call.incident, MAY_STAND if call.may_have_committed else "")
 
 
 def report_crash(subject: str, error: Exception, settings: Settings, request: Any) -> str:

@@ -72,6 +72,7 @@ class Target:
         self.private = bool(options.get("private"))
         self.when: Callable[[Identity], object] | None = options.get("when")
         self.is_restricted = bool(self.scopes or self.when or self.depends_on_client)
+        self._writes_at_once = is_non_atomic(handler.function) and not options.get("read_only")
         rule = options.get("rate_limit")
         self.limiter = settings.limiter(rule, key) if rule else None
 
@@ -152,6 +153,8 @@ class Target:
         transactions = settings.integration.transactions if self.is_atomic else []
         while True:
             keywords = self.arguments.load(call.arguments, budget)
+            if self._writes_at_once:
+                call.may_have_committed = True
             try:
                 return execute(call, self.handler, keywords, self.render, settings, transactions)
             except RunAgain:

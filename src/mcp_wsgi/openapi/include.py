@@ -5,8 +5,9 @@ from functools import cached_property
 from typing import Any
 
 from ..bridge.door import Door
+from ..bridge.included import Included, of_a_selection
 from ..bridge.operation import Operation
-from ..bridge.registration import Included, include
+from ..bridge.registration import include
 from ..bridge.selection import Api, Selection
 from ..engine import Engine
 from ..frameworks import door_to, install_for
@@ -32,7 +33,7 @@ def include_openapi(
     A call sends the application a request, in this process, with the client's `Authorization`.
 
     Args:
-        document: A Swagger 2.0, OpenAPI 3.0 or 3.1 document, as a dict. Or a function that returns
+        document: A Swagger 2.0 or OpenAPI 3 document, as a dict. Or a function that returns
             one, which is called when the tools are first needed.
         patterns: Such as `"GET /books/{id}"`, `"GET /*"` or `"* /books/*"`. The path is a key of
             the document's `paths`.
@@ -42,7 +43,9 @@ def include_openapi(
         prefix: Goes before each tool's name, which is the `operationId`, or the method and path.
         options: Those of `Server.tool`, for every match. `confirm` asks the user first, and is
             `True` or a message such as `"Delete book {id}?"`. Under Django, `serializer` describes
-            the body in place of the document. `name` needs patterns that match one operation.
+            the body in place of the document. `hidden_fields` names members to withhold from
+            replies, and `shown_fields` lets through some that look like credentials. `name` needs
+            patterns that match one operation.
     """
     if not (isinstance(document, Mapping) or callable(document)):
         raise ConfigurationError(
@@ -63,14 +66,16 @@ def include_openapi(
         known.append(described)
     selection = Selection(described.api, patterns, exclude)
     is_late = callable(document)
+    included = of_a_selection(
+        selection, lambda: described.door, is_late=is_late, is_a_document=True
+    )
     if not is_late:
-        selection.check()
         for chosen in selection.chosen():
             if chosen.is_named:
                 _check_readable(chosen.operation, options)
-    included = Included(selection.chosen, lambda: described.door, selection.check, is_late)
+        included.check_against(described.included)  # Any other overlap shows when it is first used.
     include(server, included, prefix, options)
-    described.api.selections.append(selection)
+    described.included.append(included)
 
 
 def _check_readable(operation: Operation, options: Mapping[str, Any]) -> None:
@@ -91,6 +96,7 @@ class _Described:
     def __init__(self, engine: Engine, document: Given, app: Any) -> None:
         self._engine, self._document, self._app = engine, document, app
         self.api = Api(self._operations)
+        self.included: list[Included] = []
 
     def is_for(self, document: Given, app: Any) -> bool:
         return app == self._app and (document is self._document or document == self._document)

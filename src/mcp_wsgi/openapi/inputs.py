@@ -6,9 +6,10 @@ from typing import Any
 from urllib.parse import parse_qsl
 
 from ..bridge.operation import FORM, JSON, MULTIPART, PARAMETER, Argument, Inputs, Place, is_json
+from ..bridge.selection import shape_of
 from ..forwarding import is_reserved, may_be_a_credential
 from ..protocol import ConfigurationError, JSONObject
-from .document import Document
+from .document import Document, name_in
 from .schemas import BYTES, fields_of, is_file, plain_schema
 
 ParameterType = Callable[[type], tuple[JSONObject, Any] | None]
@@ -34,7 +35,7 @@ def inputs_of(
     )
     inputs.credentials |= {name for place, name in document.credentials() if place == "query"}
     listed = [*(item.get("parameters") or ()), *(operation.get("parameters") or ())]
-    parameters = {(p.get("in"), str(p.get("name"))): p for p in map(document.followed, listed)}
+    parameters = {(p.get("in"), name_in(p.get("name"))): p for p in map(document.followed, listed)}
     for name in dict.fromkeys(PARAMETER.findall(path)):
         given = parameters.get(("path", name), {"name": name})
         inputs.arguments.append(_argument(document, "path", {**given, "required": True}))
@@ -47,7 +48,15 @@ def inputs_of(
         _add_body(inputs, document, document.followed(operation["requestBody"]))
     if method == "get":
         inputs.needs_body = False
-    inputs.accept = _accept(document, operation) or inputs.accept
+    inputs.reply_types = _reply_types(document, operation)
+    inputs.accept = _accept(inputs.reply_types) or inputs.accept
+    inputs.sign_in_is_optional = _sign_in_is_optional(document, operation, parameters)
+    # One that makes or reads a record gives the tag that a change of it, or of a part, will need.
+    own = shape_of(path)
+    reach = own if method != "get" or own.endswith("{}/") else None
+    inputs.shows_etag = any(
+        each == own or (reach and each.startswith(reach)) for each in document.paths_with_if_match
+    )
     return inputs
 
 
@@ -61,12 +70,30 @@ def _other_parameters(
             continue  # No argument may set it. If the client sends it as a header, it is passed on.
         if place == "query":
             yield _argument(document, "query", given)
-        elif place == "header" and is_needed and not is_reserved(name):
+        elif (place == "header" and _guards_a_write(name)) or (
+            place == "header" and is_needed and not is_reserved(name)
+        ):
             yield _argument(document, "header", given)
         elif place == "cookie" and is_needed and not may_be_a_credential(name):
             raise ConfigurationError(f"it needs the cookie {name!r}, and a tool sends none.")
         elif place not in ("path", "header", "cookie", "body", "formData"):
             raise ConfigurationError(f"its parameter {name!r} is in {place!r}, which is not known.")
+
+
+def _guards_a_write(header: str) -> bool:
+    """It keeps a write from being done twice, or from overwriting somebody else's."""
+    return bool(re.search("idempoten|^repeatability-|^if-match$", header, re.IGNORECASE))
+
+
+def _sign_in_is_optional(
+    document: Document, operation: Part, parameters: dict[tuple[Any, str], Part]
+) -> bool:
+    """OpenAPI says so with an empty requirement among the others."""
+    requirements = operation.get("security", document.root.get("security")) or ()
+    if any(requirements):
+        return not all(requirements)
+    headers = [p for (place, _), p in parameters.items() if place == "header"]
+    return any(str(p["name"]).lower() == "authorization" and not p.get("required") for p in headers)
 
 
 def _argument(document: Document, place: Place, given: Part) -> Argument:
@@ -78,7 +105,9 @@ def _argument(document: Document, place: Place, given: Part) -> Argument:
         written = written or {k: v for k, v in given.items() if k not in _NOT_OF_THE_SCHEMA}
     elif given.get("content"):
         kind, content = next(iter(given["content"].items()))
-        style, written = "json" if is_json(kind) else style, (content or {}).get("schema")
+        if is_json(kind):
+            style = "json"
+        written = document.followed(content or {}).get("schema")
     schema = plain_schema(document, written or {}, given.get("description"))
     argument = Argument(
         place, str(given["name"]), schema, given.get("required") is True, style, bool(explode)
@@ -120,9 +149,10 @@ def _add_swagger_body(
 
 
 def _add_body(inputs: Inputs, document: Document, body: Part) -> None:
-    content = body.get("content") or {JSON: {}}
-    kind = min(content, key=lambda each: _preference(document, each, content[each] or {}))
-    media = content[kind] or {}
+    listed = body.get("content") or {JSON: {}}
+    content = {kind: document.followed(media or {}) for kind, media in listed.items()}
+    kind = min(content, key=lambda each: _preference(document, each, content[each]))
+    media = content[kind]
     schema = plain_schema(document, media.get("schema") or {})
     has_fields = is_json(kind) or kind.startswith((FORM, MULTIPART))
     if "*" in kind:
@@ -179,12 +209,26 @@ def _whole_body(kind: str, schema: JSONObject, has_fields: bool, body: Part) -> 
     )
 
 
-def _accept(document: Document, operation: Part) -> str | None:
-    """The types that it answers in, unless JSON is among them."""
+def _reply_types(document: Document, operation: Part) -> tuple[str, ...]:
+    """The media types of its successes."""
     kinds = list(operation.get("produces") or document.root.get("produces") or ())
     for status, response in (operation.get("responses") or {}).items():
         if str(status).startswith("2") and isinstance(response, Mapping):
             kinds += (document.target(response.get("$ref")) or response).get("content") or ()
-    if not kinds or JSON in kinds:
+    return tuple(dict.fromkeys(map(str, kinds)))
+
+
+def _accept(kinds: tuple[str, ...]) -> str | None:
+    """Just what it declares, and JSON for a refusal.
+
+    With `*/*` beside those, Superset takes us for a browser, and answers a mistake with a page.
+    """
+    if not kinds:
         return None
-    return ", ".join([*sorted(dict.fromkeys(kinds), key=lambda k: not is_json(k)), "*/*;q=0.8"])
+    as_json = sorted(filter(is_json, kinds), key=lambda kind: kind != JSON)
+    others = [kind for kind in kinds if kind not in as_json]
+    if not as_json:
+        return ", ".join([*others, f"{JSON};q=0.8", "*/*;q=0.1"])
+    if others:  # Some frameworks ignore `q`, and so a page is not even offered.
+        return ", ".join([*as_json, *(f"{kind};q=0.8" for kind in others if "html" not in kind)])
+    return ", ".join(as_json)

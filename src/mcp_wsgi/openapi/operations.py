@@ -6,8 +6,7 @@ from functools import partial
 from typing import Any
 
 from ..bridge.names import from_path
-from ..bridge.operation import PARAMETER, Operation
-from ..logs import logger
+from ..bridge.operation import PARAMETER, Inputs, Operation
 from ..protocol import ConfigurationError
 from .document import Document
 from .inputs import ParameterType, inputs_of
@@ -23,30 +22,61 @@ def operations_of(document: Document, parameter_type: ParameterType) -> list[Ope
         try:
             item = document.followed(document.root["paths"][key])
         except ConfigurationError as error:
-            logger.warning("skipped: the path %s: %s", key, error)
+            found.append(_unusable("GET", key, str(error)))
             continue
-        for method in (each for each in _METHODS if each in item):
-            given = item[method] if isinstance(item[method], Mapping) else {}
-            summary = " ".join(str(given.get("summary") or item.get("summary") or "").split())
-            details = _words(given.get("description") or item.get("description") or "")
-            text = details if details.startswith(summary) else f"{summary}\n\n{details}".strip()
-            if given.get("deprecated"):
-                text = f"Deprecated. {text}"
-            names = [str(given.get("operationId") or ""), from_path(method, key)]
-            found.append(
-                Operation(
-                    method.upper(),
-                    [key],
-                    [name for name in names if name],
-                    partial(inputs_of, document, key, item, method, parameter_type),
-                    description=text,
-                    title=summary.rstrip(".") if len(summary) <= _LONGEST_TITLE else "",
-                    tags=tuple(map(str, given.get("tags") or ())),
-                    has_own_permissions=bool(given.get("security", document.root.get("security"))),
-                    is_anothers=partial(_is_anothers, keys, key),
-                )
-            )
+        for method in _METHODS:
+            if method in item:
+                found.append(_operation(document, key, item, method, keys, parameter_type))
+        for method in _other_methods(item):
+            found.append(_unusable(method, key, f"a tool cannot send the method {method}."))
     return found
+
+
+def _operation(
+    document: Document,
+    key: str,
+    item: Mapping[str, Any],
+    method: str,
+    keys: list[str],
+    parameter_type: ParameterType,
+) -> Operation:
+    given = item[method] if isinstance(item[method], Mapping) else {}
+    summary = " ".join(str(given.get("summary") or item.get("summary") or "").split())
+    text = _words(given.get("description") or item.get("description") or "")
+    if not text.startswith(summary):
+        text = f"{summary}\n\n{text}".strip()
+    if given.get("deprecated"):
+        text = f"Deprecated. {text}"
+    names = [str(given.get("operationId") or ""), from_path(method, key)]
+    return Operation(
+        method.upper(),
+        [key],
+        [name for name in names if name],
+        partial(inputs_of, document, key, item, method, parameter_type),
+        description=text,
+        title=summary.rstrip(".") if len(summary) <= _LONGEST_TITLE else "",
+        tags=tuple(map(str, given.get("tags") or ())),
+        has_own_permissions=bool(given.get("security", document.root.get("security"))),
+        is_anothers=partial(_is_anothers, keys, key),
+        base_path=partial(document.base_path, given, item),
+    )
+
+
+def _other_methods(item: Mapping[str, Any]) -> list[str]:
+    """OpenAPI 3.2 has `query`, and any other under `additionalOperations`."""
+    found = [str(method).upper() for method in item.get("additionalOperations") or ()]
+    if "query" in item:
+        found.insert(0, "QUERY")
+    return found
+
+
+def _unusable(method: str, key: str, reason: str) -> Operation:
+    """A wildcard matches it like any other, so that it is named as skipped."""
+
+    def read(options: Mapping[str, Any]) -> Inputs:
+        raise ConfigurationError(reason)
+
+    return Operation(method, [key], [from_path(method.lower(), key)], read)
 
 
 def _words(text: Any) -> str:

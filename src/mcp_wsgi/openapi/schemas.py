@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 from ..jsonschema import FORMS, PYTHON_TYPES, map_subschemas
 from ..jsonschema.patterns import compile_pattern
 from ..jsonschema.portable import choice, either
-from ..protocol import JSONObject
-from .document import Document, as_json, key_of
+from ..protocol import JSONObject, clip
+from .document import Document, as_json, key_of, name_in
 
 BYTES = "application/octet-stream"
 _AS_THEY_ARE = (
@@ -25,6 +25,10 @@ _AS_THEY_ARE = (
 # While a schema is read: its members that cannot be written. Another part may require them.
 _READ_ONLY = "x-read-only"
 _MOST_PARTS = 2000
+# At the least depth there is no more to give up. Past `_MOST_PARTS` no reference is followed there,
+# and past this nothing is read: YAML's aliases can double a schema without any reference.
+_MOST_PARTS_EVER = 10_000
+_LONGEST_TRAIL = 40
 # Where references fan out so far that a schema has too many parts, it is read less deeply.
 _DEPTHS = (14, 8, 6, 5, 4, 3, 2, 1)
 
@@ -65,23 +69,36 @@ class _Reader:
     """One pass over one schema. `trail` holds the references that lead to the part in hand."""
 
     def __init__(self, document: Document, deepest: int) -> None:
-        self._document, self._deepest, self._parts = document, deepest, 0
+        self._document = document
+        self._deepest = deepest
+        self._parts = 0
+        self._read_only: dict[int, bool] = {}
 
-    def read(self, given: Any, depth: int, trail: tuple[str, ...]) -> JSONObject:
+    def read(
+        self, given: Any, depth: int, trail: tuple[str, ...], is_extended: bool = False
+    ) -> JSONObject:
+        """`is_extended` is true for the parent of the schema that is being read."""
         self._parts += 1
         if self._parts > _MOST_PARTS and self._deepest > 1:
             raise _TooLarge
-        if not isinstance(given, Mapping):
+        if not isinstance(given, Mapping) or self._parts > _MOST_PARTS_EVER:
             return {}
+        if given.get("discriminator") and not is_extended:
+            of_children = self._of_children(given, depth, trail)
+            if of_children is not None:
+                return of_children
         schema = self._own(given, depth, trail)
         if (reference := given.get("$ref")) is not None:
             target = self._document.target(reference)
-            if reference in trail or len(trail) > 20:  # Only its type is kept.
-                target = {"type": target.get("type")} if isinstance(target, Mapping) else {}
-            schema = _both(self.read(target, depth, (*trail, reference)), schema)
+            is_too_far = len(trail) > _LONGEST_TRAIL or self._parts > _MOST_PARTS
+            if reference in trail or is_too_far:
+                target = _only_the_type_of(target)
+            schema = _both(self.read(target, depth, (*trail, reference), is_extended), schema)
         about = {key: schema[key] for key in ("description", "default") if key in schema}
         for part in given.get("allOf") or ():
-            schema = _both(schema, self.read(part, depth, trail)) | about
+            schema = (
+                _both(schema, self.read(part, depth, trail, self._is_named(given, trail))) | about
+            )
         for branches in filter(None, (given.get("oneOf"), given.get("anyOf"))):
             schema = _both(either(*(self.read(each, depth, trail) for each in branches)), schema)
         dependent = given.get("dependentSchemas") or {}
@@ -92,6 +109,31 @@ class _Reader:
         if is_nullable or (isinstance(types, list | tuple) and "null" in types):
             return either(schema, {"type": "null"})
         return schema
+
+    def _is_named(self, given: Any, trail: tuple[str, ...]) -> bool:
+        return bool(trail) and self._document.target(trail[-1]) is given
+
+    def _of_children(
+        self, parent: Mapping[str, Any], depth: int, trail: tuple[str, ...]
+    ) -> JSONObject | None:
+        """A `Pet` with a discriminator stands for any `Cat` or `Dog` that has it in its `allOf`."""
+        if "oneOf" in parent or "anyOf" in parent:  # It lists them itself.
+            return None
+        children = self._document.children_of(parent)
+        if not children:
+            return None
+        branches = [self.read(parent, depth, trail, is_extended=True)]
+        if self._is_named(parent, trail):  # Each child will come by it again.
+            trail = trail[:-1]
+        for reference in children.values():
+            if self._document.target(reference) is not parent:
+                branches.append(self.read({"$ref": reference}, depth, trail))
+        name = parent["discriminator"]
+        if isinstance(name, Mapping):
+            name = name.get("propertyName")
+        kinds = f"It says which kind this is, such as: {clip(', '.join(children), 300)}."
+        told = {"properties": {str(name): {"description": kinds}}}
+        return either(*(_both(told, branch) for branch in branches))
 
     def _own(self, given: Mapping[str, Any], depth: int, trail: tuple[str, ...]) -> JSONObject:
         schema = _assertions(given)
@@ -119,6 +161,13 @@ class _Reader:
         if "array" in names:
             is_known = depth < self._deepest and "prefixItems" not in given
             schema["items"] = self.read(given.get("items") if is_known else {}, depth + 1, trail)
+        if given.get("contentEncoding") in ("base64", "base64url") or given.get("format") == "byte":
+            coding = given.get("contentEncoding", "base64")
+            schema["description"] = f"{schema.get('description', '')} Give it as {coding}.".strip()
+        if names == ["string"] and (words := _as_yaml_may_have_changed(given)):
+            schema.pop("default", None)
+            text = f"{schema.get('description', '')} One of: {clip('; '.join(words), 600)}."
+            return {"type": "string"} | schema | {"description": text.strip()}
         values = _values(given, names)
         if values:
             about = {k: v for k, v in schema.items() if k in ("description", "default")}
@@ -133,7 +182,7 @@ class _Reader:
         every = given.get("properties") if isinstance(given.get("properties"), Mapping) else {}
         unwritable = [key_of(k) for k, each in (every or {}).items() if self._is_read_only(each)]
         if every:
-            wanted = {key_of(k): each for k, each in every.items() if key_of(k) not in unwritable}
+            wanted = {name_in(k): each for k, each in every.items() if key_of(k) not in unwritable}
             schema["properties"] = {k: self.read(each, depth, trail) for k, each in wanted.items()}
         if isinstance(given.get("required"), list | tuple) and given["required"]:
             schema["required"] = list(map(key_of, given["required"]))
@@ -146,11 +195,56 @@ class _Reader:
             )
         return _without_required(schema | {_READ_ONLY: unwritable}) if unwritable else schema
 
-    def _is_read_only(self, given: Any, hops: int = 5) -> bool:
-        if not isinstance(given, Mapping) or not hops:
+    def _is_read_only(self, given: Any) -> bool:
+        if not isinstance(given, Mapping):
             return False
-        others = [self._document.target(given.get("$ref")), *(given.get("allOf") or ())]
-        return given.get("readOnly") is True or any(self._is_read_only(e, hops - 1) for e in others)
+        if id(given) not in self._read_only:
+            self._read_only[id(given)] = False  # For a reference that leads back here.
+            others = [self._document.target(given.get("$ref")), *(given.get("allOf") or ())]
+            is_marked = given.get("readOnly") is True
+            self._read_only[id(given)] = is_marked or any(map(self._is_read_only, others))
+        return self._read_only[id(given)]
+
+
+def _only_the_type_of(schema: Any) -> JSONObject:
+    if not isinstance(schema, Mapping):
+        return {}
+    if "type" not in schema and ("properties" in schema or "discriminator" in schema):
+        return {"type": "object"}
+    return {"type": schema.get("type")}
+
+
+def _as_yaml_may_have_changed(given: Mapping[str, Any]) -> list[str]:
+    """The values of a string's `enum` in words, if some cannot be known. Otherwise none.
+
+    `yaml.safe_load` reads `NO` as false and `12:30` as 750, and what was written is then lost. So
+    such an `enum` is only described, and the API judges the value.
+    """
+    listed = [given["const"]] if "const" in given else given.get("enum")
+    if not isinstance(listed, list | tuple):
+        return []
+    words = []
+    is_in_doubt = False
+    for value in listed:
+        if type(value) is bool:
+            is_in_doubt = True
+            spellings = "YES, ON or TRUE" if value else "NO, OFF or FALSE"
+            words.append(f"one of {spellings}, perhaps in small letters")
+        elif type(value) is int and value >= 60:
+            is_in_doubt = True
+            words.append(f"{value} or {_in_base_60(value)}")
+        elif type(value) is float:
+            is_in_doubt = True
+            words.append(f"{value}, perhaps with zeros at its end")
+        elif value is not None:
+            words.append(key_of(value))
+    return words if is_in_doubt else []
+
+
+def _in_base_60(number: int) -> str:
+    if number < 60:
+        return str(number)
+    return f"{_in_base_60(number // 60)}:{number % 60:02}"
 
 
 def _without_required(schema: JSONObject) -> JSONObject:
@@ -166,6 +260,8 @@ def _assertions(given: Mapping[str, Any]) -> JSONObject:
         with contextlib.suppress(ValueError):
             if FORMS[keyword].fits(value := as_json(given[keyword])) and value is not None:
                 schema[keyword] = value
+    if given.get("type") == "string" and type(schema.get("default", "")) is not str:
+        del schema["default"]  # YAML has made something else of it.
     for side in "Minimum", "Maximum":  # Before 3.1 this was a flag on the bound.
         if given.get(f"exclusive{side}") is True and side.lower() in schema:
             schema[f"exclusive{side}"] = schema.pop(side.lower())

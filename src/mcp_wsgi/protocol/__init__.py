@@ -62,6 +62,7 @@ from .revisions import (
     named_version,
 )
 from .wire import (
+    MAX_DEPTH,
     MAX_MESSAGE_BYTES,
     MAX_RESULT_CHARACTERS,
     JSONObject,

@@ -70,6 +70,11 @@ def _depth(data: bytes) -> int:
     return max(accumulate(memoryview(b"".join(outside_strings)).cast("b")), default=0)
 
 
+def is_too_deep(data: bytes) -> bool:
+    """Whether `decode` would refuse this JSON text for its nesting."""
+    return data.count(b"[") + data.count(b"{") > MAX_DEPTH and _depth(data) > MAX_DEPTH
+
+
 def decode(data: bytes) -> Any:
     """Parse one JSON text, or raise the `ProtocolError` that says what is wrong with it."""
     # In `shapes` all opening brackets look alike, and in a long text all digits do too.

@@ -96,6 +96,8 @@ class Catalogue(Generic[T]):
         self._page = lru_cache(maxsize=128)(self._build_page)
         # Each adds entries that cannot be known until the application has been put together.
         self.late: list[Callable[[], None]] = []
+        # For each source of an API's tools, a sentence on each operation that it has left out.
+        self.skipped: list[list[str]] = []
         self.mistakes: list[ConfigurationError] = []
         self._loading = threading.RLock()
 

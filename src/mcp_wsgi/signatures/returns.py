@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Annotated, Any, get_args, get_origin
 
 from ..encoding import Encoder
+from ..encoding.narrowing import leaves_dicts_alone
 from ..jsonschema import NoneType, Validator, published
 from ..protocol import ConfigurationError, JSONObject, WrongShape, clone
 from . import hints
@@ -39,7 +40,9 @@ class Returns:
             declared = ANYTHING
         self._narrow = declared.narrow
         self._validator = Validator(declared.schema if self._written is None else self._written)
-        self.takes_any_dict = self._narrow is None and not self._validator.root.tests[dict]
+        self.takes_any_dict = (
+            leaves_dicts_alone(self._narrow) and not self._validator.root.tests[dict]
+        )
         self._is_resolved = True
 
     def _resolve_late(self, value: Any) -> None:

@@ -10,7 +10,9 @@ from collections import OrderedDict
 from typing import Protocol
 
 from ..protocol import JSONObject
-from .records import Documents, TaskStore
+from .records import Documents, TaskStore, Traits, traits_of
+
+_A_CENTURY = 100 * 365 * 86_400
 
 
 class CounterStore(Protocol):
@@ -48,6 +50,7 @@ class StoredCounters:
     """Counts in the shared store, for a server that has been given no `counters`."""
 
     def __init__(self, store: TaskStore) -> None:
+        self._store = store
         self._counts = Documents(store, "count", lambda count: count["expires"] - time.time() + 1)
 
     def add(self, key: str, amount: int, ttl: float) -> tuple[int, float]:
@@ -62,3 +65,21 @@ class StoredCounters:
             return count["count"], count["expires"] - now
 
         return self._counts.change(hashlib.sha256(key.encode()).hexdigest()[:40], add)
+
+    def traits(self) -> Traits:
+        return traits_of(self._store)
+
+
+def mark_of_a_local_file(counters: CounterStore) -> int | None:
+    """A random number that is kept in the file, and so tells it from another machine's.
+
+    It is `None` for counters that all machines share.
+    """
+    if not traits_of(counters).is_local_file:
+        return None
+    key = "mark of this file"
+    mark, _ = counters.add(key, 0, _A_CENTURY)
+    if mark == 0:
+        # If two workers do this at once, the mark is their sum. One question is then asked again.
+        mark, _ = counters.add(key, 1 + int.from_bytes(os.urandom(6)), _A_CENTURY)
+    return mark

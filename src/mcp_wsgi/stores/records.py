@@ -180,7 +180,7 @@ class Traits(NamedTuple):
     is_in_transaction: bool = False
 
 
-def traits_of(store: TaskStore) -> Traits:
+def traits_of(store: object) -> Traits:
     if isinstance(store, DescribesItself):
         return store.traits()
     return Traits()

@@ -29,6 +29,10 @@ class SQLiteCounters:
         """
         self._database = _Database(path, "mcp_wsgi_counters", 1, setup, durable=False)
 
+    def traits(self) -> Traits:
+        """Internal: see `traits_of`."""
+        return Traits(is_local_file=True)
+
     def add(self, key: str, amount: int, ttl: float) -> tuple[int, float]:
         """See `CounterStore.add`."""
         now, since = time.time(), time.monotonic()

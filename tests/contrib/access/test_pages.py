@@ -175,7 +175,7 @@ def test_a_personal_token_is_a_digest_with_no_more_than_its_users_rights(endpoin
     assert check(issue()).scopes == {"read", "write", "profile", "auth.view_user"}
     PersonalToken.objects.filter(scopes="*").update(expires=timezone.now())
     assert check(whole) is None and check(narrow)
-    with pytest.raises(CommandError, match="did you mean .profile"):
+    with pytest.raises(CommandError, match=r"did you mean .profile"):
         issue("--scope", "profil")
     User.objects.update(is_active=False)
     with pytest.raises(CommandError, match="no active user"):

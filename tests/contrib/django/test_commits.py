@@ -16,7 +16,7 @@ from django.db import (
 )
 
 from mcp_wsgi import ToolError
-from mcp_wsgi.contrib.django import install
+from mcp_wsgi.contrib.django import install, non_atomic
 from tests.support.frameworks import set_up_django
 
 set_up_django()
@@ -164,5 +164,22 @@ def test_a_commit_whose_connection_is_lost_is_not_called_undone(server, client, 
     def write() -> None:
         Group.objects.create(name="written")
         monkeypatch.setattr(connection, "commit", lose_the_reply)
+
+    assert "may have been kept" in client.call_tool("write").text and Group.objects.exists()
+
+
+@pytest.mark.parametrize("error", [KeyError, ToolError, Group.DoesNotExist])
+def test_a_callback_that_fails_outside_our_transaction_says_that_the_work_may_stand(
+    server, client, error
+):
+    def fail():
+        raise error("late")
+
+    @server.tool
+    @non_atomic
+    def write() -> None:
+        with transaction.atomic():
+            Group.objects.create(name="kept")
+            transaction.on_commit(fail)
 
     assert "may have been kept" in client.call_tool("write").text and Group.objects.exists()

@@ -39,7 +39,11 @@ def test_the_migrations_match_the_models(db):
 
 def test_rows_of_the_first_migration_open(db, monkeypatch):
     monkeypatch.setattr(time, "time", lambda: stored.KEPT["time"] + 1)
-    tables = {"record (key, text": "mcp-wsgi:task:", "counter (key, count": "mcp-wsgi:counter:1:"}
+    key = connection.ops.quote_name("key")
+    tables = {
+        f"record ({key}, text": "mcp-wsgi:task:",
+        f"counter ({key}, count": "mcp-wsgi:counter:1:",
+    }
     with connection.cursor() as cursor:
         for table, prefix in tables.items():
             rows = [(*row, time.time() + 60) for row in stored.kept_under(prefix).items()]
@@ -122,3 +126,11 @@ def test_what_a_test_stores_rolls_back_with_it(db):
         assert store.put("key", "record", None, 60) and store.get("key") == "record"
         transaction.set_rollback(True)
     assert store.get("key") is None
+
+
+@pytest.mark.parametrize("almost", ["CAFÉ", "cafe", "café "])
+def test_a_record_is_replaced_only_if_it_is_the_very_same(transactional_db, almost):
+    store = DatabaseTaskStore()
+    assert store.put("key", "café", None, 60)
+    assert not store.put("key", "new", almost, 60)
+    assert store.put("key", "new", "café", 60) and store.get("key") == "new"

@@ -24,7 +24,9 @@ LACKED = "desk.delete_ticket"
     [([HELD], {HELD}), ([LACKED], set()), ([HELD, LACKED, "reports:read"], {HELD})],
 )
 def test_a_permission_counts_only_while_the_user_has_it(server, route, ann, asked, expected):
-    @server.tool
+    asked, expected = [*asked, "read"], expected | {"read"}
+
+    @server.tool(read_only=True)
     def scopes(ctx: Context) -> list[str]:
         return sorted(ctx.identity.scopes)
 
@@ -43,4 +45,4 @@ def test_a_permission_counts_only_while_the_user_has_it(server, route, ann, aske
     ]
     # The site chooses which other scopes those tokens may have. `identity_for` only narrows.
     assert of_tokens == [expected | ({"reports:read"} & set(asked))] * 3
-    assert identity_for(ann, asked).scopes == expected
+    assert identity_for(ann, asked).scopes == expected - {"read"}

@@ -77,7 +77,7 @@ def test_a_views_own_scope_check_still_applies(server, ann):
     include_viewset(server, TicketViewSet)
     app = WSGIApp(server, authenticator=oauth_toolkit.authenticator(resource=RESOURCE))
     assert not Client(app, token=oauth_token(ann, "a")).call_tool("ticket_list").is_error
-    assert Client(app, token=oauth_token(ann, "b", scope="other")).call_tool("ticket_list").is_error
+    assert Client(app, token=oauth_token(ann, "b", scope="write")).call_tool("ticket_list").is_error
 
 
 def test_permissions_are_the_scopes_and_are_read_only_when_needed(

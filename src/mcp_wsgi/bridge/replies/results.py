@@ -9,6 +9,7 @@ Once a write has succeeded, nothing here may turn it into a failure: the assista
 
 import re
 from email.message import Message
+from functools import lru_cache
 from typing import Any
 
 from ...protocol import (
@@ -24,7 +25,7 @@ from ...protocol import (
     encode,
     to_bytes,
 )
-from ..door import SiteResponse
+from ..responses import SiteResponse
 from . import budget
 from .paging import Pages
 
@@ -45,14 +46,19 @@ def of_words(sentences: list[str]) -> Result:
 
 
 def of_json(
-    data: Any, notes: list[str], pages: Pages, revision: Revision, notes_matter: bool = True
+    data: Any,
+    notes: list[str],
+    pages: Pages,
+    revision: Revision,
+    notes_matter: bool = True,
+    is_strict: bool = True,
 ) -> Result:
     """Unless `notes_matter`, a client that shows only `structuredContent` may lose them."""
     if type(data) is str:
         return of_text(data, notes, pages)
     fitted = budget.fit_json(data, notes, pages)
-    result = of_blocks(fitted.text, fitted.notes)
-    if fitted.notes and notes_matter:
+    result = of_blocks(fitted.text, [*fitted.notes, *filter(None, [fitted.aside])])
+    if (fitted.notes and notes_matter) or not is_strict or data is None:
         return result
     structured = revision.structured_content(to_bytes(fitted.text), type(fitted.data) is dict)
     if structured is not None:
@@ -78,23 +84,34 @@ def of_body(response: SiteResponse, notes: list[str], pages: Pages) -> Result:
 def too_large(limit: int, notes: list[str], pages: Pages) -> Result:
     text = f"The reply has more than {limit:,} bytes, which is too much to show."
     if pages.only_reads:
-        raise ToolError(f"{text} Ask for less.")
-    return of_words(["Done.", text, *notes])
+        text += " Ask for less."
+    return cannot_be_shown(text, notes, pages)
+
+
+def cannot_be_shown(reason: str, notes: list[str], pages: Pages) -> Result:
+    if pages.only_reads:
+        raise ToolError(reason)
+    return of_words(["Done.", reason, *notes])
 
 
 def text_in(response: SiteResponse) -> str | None:
     """The body, if it is text in the encoding that it claims."""
     if _BINARY.match(response.media_type):
         return None
-    header = Message()
-    header["Content-Type"] = response.headers.get("content-type", "")
     try:
-        text = response.body.decode(header.get_content_charset("utf-8"))
+        text = response.body.decode(_charset_of(response.headers.get("content-type", "")))
     except (UnicodeError, LookupError):
         return None
     if "\0" in text:
         return None
     return text
+
+
+@lru_cache(maxsize=64)
+def _charset_of(content_type: str) -> str:
+    header = Message()
+    header["Content-Type"] = content_type
+    return header.get_content_charset("utf-8")
 
 
 def _file_block(response: SiteResponse, name: str) -> ContentBlock:

@@ -1,6 +1,7 @@
 """Finds the rows of a reply, and keeps only the members that `return_fields` names."""
 
 import re
+from collections import defaultdict
 from typing import Any
 
 from ...protocol import JSONObject, clip
@@ -63,7 +64,7 @@ def with_fields(data: Any, key: str | None, names: list[str]) -> tuple[Any, list
     objects = _objects_in(rows)
     members = dict.fromkeys(name for each in objects for name in each)
     wanted: _Wanted = {}
-    missing = []
+    paths = {}
     for name in names:
         steps = [name] if name in members else name.split(".")
         is_of_the_page = key is not None and steps[0] in data and steps[0] not in members
@@ -74,8 +75,9 @@ def with_fields(data: Any, key: str | None, names: list[str]) -> tuple[Any, list
         if is_of_the_page:
             del steps[0]
         _add(wanted, steps)
-        if objects and not _has(objects, steps):
-            missing.append(name)
+        paths[name] = steps
+    present = _Present(objects)
+    missing = [name for name, steps in paths.items() if objects and not present.has(steps)]
     notes = []
     if missing:
         lacks = clip(", ".join(missing), 200)
@@ -102,13 +104,40 @@ def _add(wanted: _Wanted, steps: list[str]) -> None:
         _add(inner, steps[1:64])  # No reply is deeper than that.
 
 
-def _has(value: Any, steps: list[str]) -> bool:
-    """A null or an empty list says nothing of what it might have held."""
-    if not steps or value is None or value == []:
-        return True
-    if type(value) is list:
-        return any(_has(each, steps) for each in value)
-    return type(value) is dict and steps[0] in value and _has(value[steps[0]], steps[1:])
+class _Present:
+    """Which members some values have.
+
+    Each value is looked at once, however many names are asked.
+    """
+
+    def __init__(self, values: list[Any]) -> None:
+        self._members: dict[str, list[Any]] = defaultdict(list)
+        self._inner: dict[str, _Present] = {}
+        # A null or an empty list says nothing of what it might have held.
+        self._may_have_any = False
+        self._take_in(values)
+
+    def _take_in(self, value: Any) -> None:
+        if value is None or value == []:
+            self._may_have_any = True
+        elif type(value) is list:
+            for each in value:
+                self._take_in(each)
+        elif type(value) is dict:
+            for name, inner in value.items():
+                self._members[name].append(inner)
+
+    def has(self, steps: list[str]) -> bool:
+        if self._may_have_any:
+            return True
+        first, *rest = steps
+        if first not in self._members:
+            return False
+        if not rest:
+            return True
+        if first not in self._inner:
+            self._inner[first] = _Present(self._members[first])
+        return self._inner[first].has(rest)
 
 
 def _kept(value: Any, wanted: _Wanted | None) -> Any:

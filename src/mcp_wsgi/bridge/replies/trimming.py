@@ -3,17 +3,13 @@
 from collections.abc import Iterable
 from typing import Any
 
-from ...protocol import encode
+from .parsing import json_text
 
 # The keys that lead to a part of a value. The value itself has the empty path.
 Path = tuple[str, ...]
 
 # With less room than this, a member is left out rather than cut.
 _LEAST_WORTH_SHOWING = 200
-
-
-def json_text(value: Any) -> str:
-    return encode(value).decode()
 
 
 def size_of(value: Any) -> int:
@@ -80,16 +76,28 @@ class Trimmer:
 
 def longest_list(data: Any) -> Path | None:
     """The path of the list that makes up a third of a reply or more, if there is one."""
-    a_third = size_of(data) // 3
+    size, path, size_of_list = _measured(data)
+    return path if size_of_list > size // 3 else None
+
+
+def _measured(value: Any) -> tuple[int, Path, int]:
+    """About how large a value is, and the path and size of the list that its largest members hold.
+
+    Each part is encoded once, however deep it lies.
+    """
+    if type(value) is not dict:
+        size = size_of(value)
+        return size, (), size if type(value) is list else 0
+    total = len("{}")
+    largest = 0
     path: Path = ()
-    while type(data) is dict and data:
-        sizes = {key: size_of(value) for key, value in data.items()}
-        largest = max(sizes, key=sizes.__getitem__)
-        data = data[largest]
-        path += (largest,)
-    if type(data) is list and size_of(data) > a_third:
-        return path
-    return None
+    size_of_list = 0
+    for key, inner in value.items():
+        size, rest, inner_list = _measured(inner)
+        total += len(key) + len('"":,') + size
+        if size > largest:
+            largest, path, size_of_list = size, (key, *rest), inner_list
+    return total, path, size_of_list
 
 
 def part_at(data: Any, path: Path) -> Any:

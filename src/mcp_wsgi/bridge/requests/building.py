@@ -33,6 +33,7 @@ def request_for(operation: Operation, signature: Signature, arguments: JSONObjec
         inputs.accept,
         built,
         inputs.destination,
+        inputs.sign_in_is_optional,
     )
 
 

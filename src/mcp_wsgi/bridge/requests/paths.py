@@ -20,7 +20,7 @@ from .request import BuiltPath
 Router = Callable[[str], dict[str, Any] | None]
 
 # One value for each usual kind of parameter.
-_PROBES = ("a-word", "7", str(UUID(int=7)))
+PROBES = ("a-word", "7", str(UUID(int=7)))
 
 
 def check_path(path: str, built: BuiltPath, router: Router, routes_slashes: bool) -> None:
@@ -85,7 +85,7 @@ def _is_a_siblings(built: BuiltPath, captured: Iterable[str], router: Router) ->
     if _comparable(captured) == ours:
         return False
     with_gaps = PARAMETER.sub("{}", built.template)
-    for place, probe in product(range(len(built.texts)), _PROBES):
+    for place, probe in product(range(len(built.texts)), PROBES):
         texts = list(built.texts.values())
         texts[place] = probe
         if _comparable(router(with_gaps.format(*texts)) or ()) == ours:

@@ -33,6 +33,7 @@ class Request:
     built: BuiltPath | None = None
     # See `Inputs.destination`.
     destination: Any = None
+    sign_in_is_optional: bool = False
 
 
 def query_string(pairs: list[tuple[str, str]]) -> str:

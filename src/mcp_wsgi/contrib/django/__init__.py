@@ -10,6 +10,10 @@ checks, and `manage.py mcp`. Everything else works without that.
     door/        the bridge's way into the site
 """
 
+from ...supported import require
+
+require("Django")
+
 from ...engine import non_atomic
 from .callers.identities import has_perms, identity_for
 from .database.stores import DatabaseCounters, DatabaseTaskStore

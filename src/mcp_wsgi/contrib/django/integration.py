@@ -1,7 +1,7 @@
 """`install`, and the `Integration` that it gives a server."""
 
 from collections.abc import Callable, Coroutine, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from logging import LogRecord
 from typing import Any
@@ -146,7 +146,7 @@ class DjangoTransactions(Integration):
 
     def transaction(self, ctx: Context) -> AbstractContextManager[Any]:
         if is_non_atomic(ctx.handler):
-            return nullcontext()
+            return transactions.none(self.log_tracebacks)
         return transactions.atomic(self.aliases, self.log_tracebacks)
 
     def check_commit(self, ctx: Context) -> None:

@@ -121,7 +121,17 @@ def authenticator() -> Callable[[str], Identity | None]:
     read-only. A scope that names a Django permission counts only while the user has that
     permission. To take OAuth's tokens as well, put both authenticators in `RequireAny`.
     """
-    return _owner_of
+    return _PersonalTokens()
+
+
+class _PersonalTokens:
+    """What `authenticator` returns."""
+
+    def __call__(self, token: str) -> Identity | None:
+        return _owner_of(token)
+
+    def binds_tokens(self) -> bool:
+        return True
 
 
 def _owner_of(token: str) -> Identity | None:

@@ -5,6 +5,7 @@ from typing import Any
 from urllib.parse import quote
 
 import flask
+from werkzeug.routing import BuildError
 
 from ... import ConfigurationError, Identity, Server
 from ...access import matches
@@ -52,7 +53,7 @@ def approval_blueprint(
             status, context, query = approval_page.show(server, key, visitor, form)
         elif form is not None:
             status, context, query = approval_page.signed_out(server)
-        elif login_url is not None:
+        elif login_url is not None or (sign_in and "appbuilder" in flask.current_app.extensions):
             return flask.redirect(str(sign_in))
         else:
             return logins.unauthorized() if logins else flask.abort(401, "Sign in first.")
@@ -85,7 +86,13 @@ def _sign_in(logins: Any, login_url: str | None, path: str) -> str | None:
         return None
     import flask_login
 
-    return str(flask_login.login_url(logins.login_view, flask.request.base_url))
+    # Flask-AppBuilder leaves a `login_view` that is no endpoint, and keeps the address itself.
+    builder = flask.current_app.extensions.get("appbuilder")
+    view = logins.login_view if builder is None else builder.get_url_for_login
+    try:
+        return str(flask_login.login_url(view, flask.request.base_url))
+    except BuildError:
+        return None
 
 
 def _is_logged_in() -> bool:

@@ -4,6 +4,8 @@ The request runs in an empty context, and so has a `g` and a session of its own.
 the caller is put there by a receiver of `request_started`, which runs before any `before_request`.
 """
 
+import contextlib
+import io
 import sys
 from contextlib import AbstractContextManager
 from dataclasses import replace
@@ -13,28 +15,40 @@ import flask
 from werkzeug.exceptions import HTTPException
 
 from ...auth.authenticator import environ_key
-from ...bridge.door import IDENTITY, REPORT, Door, SiteResponse
+from ...bridge.door import IDENTITY, REPORT, Door
+from ...bridge.requests.request import Request
+from ...bridge.responses import SiteResponse
 from ...engine import Settings
 from ...forwarding import Environ, at_host
-from ...protocol import to_bytes
+from ...protocol import ConfigurationError, to_bytes
 from .integration import set_user
+
+# Our keys in an environ. The first holds a list, to which Flask's own arrival at a request is
+# added.
+_ARRIVALS = "mcp_wsgi.arrivals"
+_IS_A_PROBE = "mcp_wsgi.is_a_probe"
 
 
 class FlaskDoor(Door):
     """The door to one `Flask`."""
 
     app: flask.Flask
+    routes_slashes = True
 
     def __init__(self, app: flask.Flask) -> None:
         super().__init__(app)
         flask.request_started.connect(_admit_caller, app)
         flask.got_request_exception.connect(_report, app)
+        self._prefixes: dict[str, str | None] = {}
 
     def describing(self) -> AbstractContextManager[Any]:
         return self.app.test_request_context(base_url=f"https://{self._usual_host()}")
 
     def usual_origin(self, tenant: str | None) -> Environ:
-        return at_host(self._usual_host())
+        origin = at_host(self._usual_host())
+        # A client's request would have arrived with the application's own prefix as its script.
+        prefix = self._prefix_for(self.prepare(Request("OPTIONS", "/"), origin, None, False))
+        return origin | {"SCRIPT_NAME": prefix or ""}
 
     def _usual_host(self) -> str:
         config = self.app.config
@@ -56,10 +70,73 @@ class FlaskDoor(Door):
             return to_bytes(key)
         return key or super().secret()
 
+    def knows_routes(self) -> bool:
+        return True
+
+    def conveys_caller(self, environ: Environ) -> bool:
+        has_a_user = hasattr(environ[IDENTITY].user, "is_authenticated")
+        return has_a_user and hasattr(self.app, "login_manager")
+
+    def try_out(self, environ: Environ) -> None:
+        if self._prefix_for(environ) is None:
+            raise ConfigurationError("WSGI middleware around the application lets no request in.")
+
     def send(self, environ: Environ, settings: Settings) -> SiteResponse:
         # The request takes a connection of its own, and must not wait for one while we hold ours.
         settings.integration.release()
-        return super().send(environ, settings)
+        arrivals: list[str] = []
+        prefix = self._prefix_for(environ) or ""
+        response = super().send(_under(prefix, environ) | {_ARRIVALS: arrivals}, settings)
+        return response if arrivals else response._replace(view_ran=False)
+
+    def _prefix_for(self, environ: Environ) -> str | None:
+        """What the middleware in `app.wsgi_app` expects before a route's path.
+
+        `DispatcherMiddleware` and its like move a prefix from the path to the script name, and they
+        see our request too. Nothing tells whether they or the web server made the script name. So
+        each reading is tried once, with a request that ends when Flask has received it.
+        """
+        if "wsgi_app" not in vars(self.app):
+            return ""
+        script = environ["SCRIPT_NAME"]
+        if script not in self._prefixes:
+            endings = [script[place:] for place, char in enumerate(script) if char == "/"]
+            candidates = ["", *endings, *_prefixes_named_by(self.app)]
+            found = next((each for each in candidates if self._arrives(each, environ)), None)
+            if found is None or len(self._prefixes) >= 100:
+                return found
+            self._prefixes[script] = found
+        return self._prefixes[script]
+
+    def _arrives(self, prefix: str, environ: Environ) -> bool:
+        arrivals: list[str] = []
+        probe = environ | {
+            "REQUEST_METHOD": "OPTIONS",
+            "PATH_INFO": "/",
+            "QUERY_STRING": "",
+            "CONTENT_LENGTH": "0",
+            "wsgi.input": io.BytesIO(),
+            _ARRIVALS: arrivals,
+            _IS_A_PROBE: self.app,
+        }
+        with contextlib.suppress(Exception):  # Whatever else has received it may fail.
+            self.run(_under(prefix, probe))
+        return arrivals == ["/"]
+
+
+def _under(prefix: str, environ: Environ) -> Environ:
+    script = environ["SCRIPT_NAME"].removesuffix(prefix)
+    return environ | {"SCRIPT_NAME": script, "PATH_INFO": prefix + environ["PATH_INFO"]}
+
+
+def _prefixes_named_by(app: flask.Flask) -> list[str]:
+    """For a call that has no request, and so no script name."""
+    found = [str(app.config.get("APPLICATION_ROOT") or "")]
+    layer: Any = app.wsgi_app
+    for _ in range(10):
+        found += [*getattr(layer, "mounts", ()), getattr(layer, "prefix", "")]
+        layer = getattr(layer, "app", None) or getattr(layer, "__wrapped__", None)
+    return [each.rstrip("/") for each in found if isinstance(each, str) and each.strip("/")]
 
 
 def _report(app: flask.Flask, exception: Exception, **_: Any) -> None:
@@ -71,6 +148,10 @@ def _admit_caller(app: flask.Flask, **_: Any) -> None:
     environ = flask.request.environ
     if IDENTITY not in environ:  # It is a request from outside.
         return
+    if environ.get(_IS_A_PROBE, app) is app:
+        environ.get(_ARRIVALS, []).append(flask.request.path)
+    if _IS_A_PROBE in environ:
+        flask.abort(flask.Response(status=204))
     caller = environ[IDENTITY]
     if caller is not None and caller.user is not None:
         user = _in_this_session(app, caller.user)

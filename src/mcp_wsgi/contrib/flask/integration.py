@@ -49,7 +49,11 @@ def mcp_blueprint(
         set_user(None)  # Not even a request that is refused belongs to the cookie's user.
 
         def read(length: int) -> bytes:
-            request.max_content_length = length
+            try:
+                request.max_content_length = length
+            except AttributeError:  # Before Flask 3.1, and in some sites' own class, it is fixed.
+                if request.content_length is None:
+                    return bytes(request.stream.read(length))
             return bytes(request.get_data())
 
         status, headers, body = app.respond(request.environ, read, request=request)

@@ -14,6 +14,7 @@ from oauth2_provider.views import TokenView
 
 from ... import WSGIApp
 from ...access import WRITE
+from ...auth.authenticator import parts_of
 from ...registry import Registry
 from ..django.callers.scopes import kept_back, standard_scopes_needed_by, targets_of
 from ..django.routes import all_routes
@@ -24,7 +25,9 @@ from .views import Metadata, Token
 
 
 def problems(app: WSGIApp, path: str) -> Iterator[str]:
-    for tokens in _toolkit_tokens(app.authenticator):
+    for tokens in parts_of(app.authenticator):
+        if not isinstance(tokens, ToolkitTokens):
+            continue
         if app.oauth is None:
             yield "Clients are not told where to sign in. Give oauth=ProtectedResource(...)."
         elif app.oauth.document:
@@ -33,13 +36,6 @@ def problems(app: WSGIApp, path: str) -> Iterator[str]:
         if not urlsplit(tokens.resource).path.rstrip("/").endswith(path.rstrip("/")):
             yield f"Tokens must be for {tokens.resource}, which is not this endpoint's address."
         yield from _of_the_toolkit()
-
-
-def _toolkit_tokens(authenticator: Any) -> Iterator[ToolkitTokens]:
-    if isinstance(authenticator, ToolkitTokens):
-        yield authenticator
-    for each in getattr(authenticator, "authenticators", ()):
-        yield from _toolkit_tokens(each)
 
 
 def _is_served(path: str) -> bool:

@@ -8,6 +8,7 @@ from django.db.models.signals import pre_save
 
 from ... import ConfigurationError
 from ...access import WILDCARD, scope_set
+from ...supported import require
 from ..django.callers.connecting import check_rule
 from ..django.callers.scopes import STANDARD_WORDS
 from ..django.endpoint.pages import stylesheet
@@ -28,6 +29,7 @@ def provider_settings(scopes: Mapping[str, str] | None = None) -> dict[str, Any]
     your own, each with the words that the consent page shows for it. Any client may register. An
     access token lasts an hour, and a client that is idle for 30 days must ask again.
     """
+    require("django-oauth-toolkit")
     if scopes is None:
         scopes = {}
     if not isinstance(scopes, Mapping) or WILDCARD in scope_set(list(scopes)):

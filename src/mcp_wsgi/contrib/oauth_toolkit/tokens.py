@@ -1,17 +1,16 @@
 """The toolkit's access tokens, checked by the site's own validator."""
 
-import re
 from dataclasses import dataclass
-from importlib.metadata import version
 from typing import Any
 from weakref import WeakSet
 
 from django.apps import apps
 
-from ... import Authenticator, ConfigurationError, Identity
+from ... import Authenticator, Identity
 from ...access import NAMED_BY, REACH, STANDARD_SCOPES, WILDCARD, reach_of_token
 from ...auth.authenticator import Environ
 from ...auth.protected_resource import secure_url
+from ...supported import require
 from ..django.callers import requests
 from ..django.callers.credentials import OAUTH_AUTHENTICATION, Claims
 from ..django.callers.identities import identity_of
@@ -35,9 +34,7 @@ def authenticator(
             If anyone may register a client, anyone can get one of those.
     """
     secure_url(resource, "resource")
-    installed = version("django-oauth-toolkit")
-    if [int(part) for part in re.findall(r"\d+", installed)[:2]] < [3, 4]:
-        raise ConfigurationError(f"This needs django-oauth-toolkit 3.4 or later, not {installed}.")
+    require("django-oauth-toolkit")
     tokens = ToolkitTokens(resource, allow_unrestricted, allow_clients)
     _made.add(tokens)
     return tokens
@@ -77,7 +74,7 @@ class ToolkitTokens:
         scopes = set(found.scope.split()) - {WILDCARD}
         claims = Claims(OAUTH_AUTHENTICATION, found)
         claims["client_id"] = application and application.client_id
-        if _is_bound(scopes):
+        if not scopes.isdisjoint(STANDARD_SCOPES) or self.binds_tokens():
             claims[REACH] = reach_of_token(scopes)
         if user is not None:
             if not user.is_active or not _grant_stands(found):
@@ -87,6 +84,11 @@ class ToolkitTokens:
             return None
         claims[NAMED_BY] = "client_id"  # A program that acts for itself.
         return Identity(application.client_id, label=application.name, scopes=scopes, claims=claims)
+
+    def binds_tokens(self) -> bool:
+        from .scopes import binds_tokens  # Not before apps are loaded.
+
+        return binds_tokens()
 
     def _validated(self, token: str, environ: Environ) -> Any:
         """The token's row, if the toolkit accepts it as it would for a view."""
@@ -98,12 +100,6 @@ class ToolkitTokens:
         url, headers = self.resource.rstrip("/") + "/", core.extract_headers(request)
         is_valid, checked = core.server.verify_request(url, "POST", "", headers, scopes=[])
         return checked.access_token if is_valid else None
-
-
-def _is_bound(scopes: set[str]) -> bool:
-    from .scopes import binds_tokens  # Not before apps are loaded.
-
-    return not scopes.isdisjoint(STANDARD_SCOPES) or binds_tokens()
 
 
 def _grant_stands(token: Any) -> bool:

@@ -115,9 +115,10 @@ class _Reader:
     def _in_query(self) -> Iterator[Argument]:
         view = self._view
         reading = self._reading
-        for key, is_list in reading.names["query"].items():
-            if key != api_settings.URL_FORMAT_OVERRIDE:
-                yield Argument("query", key, _TEXTS if is_list else _TEXT)
+        for each in [reading, *(Reading(self._action, helper) for helper in self._helpers())]:
+            for key, is_list in each.names["query"].items():
+                if key != api_settings.URL_FORMAT_OVERRIDE:
+                    yield Argument("query", key, _TEXTS if is_list else _TEXT)
         yield from self._told.parameters
         if "filter_queryset" in reading.uses:
             yield from filters.arguments(view, samples.queryset(self._action, view))
@@ -126,6 +127,15 @@ class _Reader:
         for kind in self._query_serializers():
             for argument in _members("query", self._schema(kind, is_partial=False)):
                 yield replace(argument, style=self._style_of(argument.key))
+
+    def _helpers(self) -> list[Any]:
+        """The filter backends and the paginator that the view uses. They read the query too."""
+        helpers = []
+        if "filter_queryset" in self._reading.uses:
+            helpers += [kind() for kind in getattr(self._view, "filter_backends", ())]
+        if self._reading.uses & {"paginate_queryset", "paginator"}:
+            helpers.append(getattr(self._view, "paginator", None))
+        return [each for each in helpers if each is not None]
 
     def _query_serializers(self) -> list[Any]:
         kinds = [self._kind(each) for each in self._reading.handed if each.place == "query"]

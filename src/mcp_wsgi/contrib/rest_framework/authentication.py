@@ -61,6 +61,8 @@ def _why_refused(kind: type) -> str | None:
 class _FromClasses:
     """Tries each class in turn. One that rejects a token may just not be the one that issued it."""
 
+    gives_only_permissions = True  # For `mcp-wsgi check`.
+
     def __init__(self, classes: list[Any]) -> None:
         self._classes = classes
 

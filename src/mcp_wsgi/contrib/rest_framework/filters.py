@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from django.forms import ChoiceField, ModelChoiceField, MultiValueField
+from django.forms import ChoiceField, ModelChoiceField, MultipleHiddenInput, MultiValueField
 from django.utils.translation import gettext
 from rest_framework.filters import OrderingFilter, SearchFilter
 
@@ -26,14 +26,26 @@ def arguments(view: Any, queryset: Any) -> Iterator[Argument]:
         if inherits(type(backend), _PACKAGE, "DjangoFilterBackend"):
             yield from _of_filterset(backend.get_filterset_class(view, queryset), view, queryset)
         elif isinstance(backend, SearchFilter):
-            searched = backend.get_search_fields(view, view.request) or ()
-            if names := [each.lstrip("^=@$") for each in searched]:
-                about = f"Words to look for in: {', '.join(names)}."
-                yield Argument("query", backend.search_param, _TEXT | {"description": about})
+            yield from _of_search(backend, view)
         elif isinstance(backend, OrderingFilter):
             yield from _of_ordering(backend, view, queryset)
         else:
             yield from _as_for_openapi(backend, view)
+
+
+def _of_search(backend: Any, view: Any) -> Iterator[Argument]:
+    searched = backend.get_search_fields(view, view.request) or ()
+    names = [each.lstrip("^=@$") for each in searched]
+    # Without fields the stock one does nothing. A site's own may search wherever it likes.
+    is_stock = all(
+        package_of(method) == "rest_framework"
+        for method in (backend.filter_queryset, backend.get_search_fields)
+    )
+    if names:
+        about = f"Words to look for in: {', '.join(names)}."
+        yield Argument("query", backend.search_param, _TEXT | {"description": about})
+    elif not is_stock:
+        yield Argument("query", backend.search_param, _TEXT | {"description": "Words to look for."})
 
 
 def _as_for_openapi(holder: Any, view: Any) -> Iterator[Argument]:
@@ -80,11 +92,18 @@ def _schema_of(given: Any, field: Any, has_choices: bool) -> JSONObject:
     else:
         schema = forms.schema_of(field)
     is_several = inherits(type(given), _PACKAGE, "MultipleChoiceFilter", "BaseCSVFilter")
+    is_several = is_several or _reads_several(getattr(field, "widget", None))
     if is_several and schema.get("type") != "array":
         schema = {"type": "array", "items": schema}
     if is_relation and (getattr(field, "null_label", None) or _is_the_sites(field)):
         schema = _with_words(schema, field)
     return schema
+
+
+def _reads_several(widget: Any) -> bool:
+    if isinstance(widget, MultipleHiddenInput) or getattr(widget, "allow_multiple_selected", False):
+        return True
+    return inherits(type(widget), _PACKAGE, "BaseCSVWidget")
 
 
 def _about(given: Any) -> Any:
@@ -138,6 +157,12 @@ def _with_words(schema: JSONObject, field: Any) -> JSONObject:
 
 
 def _of_ordering(backend: Any, view: Any, queryset: Any) -> Iterator[Argument]:
+    declared = getattr(view, "ordering_fields", None)
+    if isinstance(declared, str) and declared != "__all__":
+        # It was meant as a list of one. REST framework reads it as letters, and we must not.
+        about = f"Sort by: {declared}. Put - before it to reverse it. The API may ignore this."
+        yield Argument("query", backend.ordering_param, _TEXT | {"description": about})
+        return
     names = None
     with contextlib.suppress(Exception):  # It may have no queryset or no serializer to go by.
         valid = backend.get_valid_fields(queryset, view, {"request": view.request})

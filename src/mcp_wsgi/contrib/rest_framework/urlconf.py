@@ -7,9 +7,10 @@ from functools import partial
 from typing import Any
 
 from ... import Server
+from ...bridge.included import of_a_selection
 from ...bridge.names import from_path, plain
 from ...bridge.operation import PARAMETER, Inputs, Operation
-from ...bridge.registration import Included, include
+from ...bridge.registration import include
 from ...bridge.selection import Api, Selection
 from ...engine import Engine
 from ..django.door.handler import DjangoDoor
@@ -42,9 +43,7 @@ def include_api(
     api = server.engine.feature(_api_of_the_site)
     selection = Selection(api, patterns, exclude)
     install(server)
-    included = Included(selection.chosen, lambda: DOOR, selection.check, checks_urls=True)
-    include(server, included, prefix, options)
-    api.selections.append(selection)
+    include(server, of_a_selection(selection, lambda: DOOR), prefix, options)
 
 
 def _api_of_the_site(engine: Engine) -> Api:

@@ -7,7 +7,7 @@ the real one, such as middleware for `/api/`.
 """
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Any
@@ -17,9 +17,10 @@ from django.conf import settings
 from rest_framework.versioning import URLPathVersioning
 
 from ... import ConfigurationError, Server
+from ...bridge.included import Included
 from ...bridge.operation import Inputs
-from ...bridge.registration import Included, include
-from ...bridge.selection import Chosen
+from ...bridge.registration import include
+from ...bridge.selection import Chosen, shape_of
 from ...jsonschema import suggestion
 from ..django.door.thread_state import in_the_usual_language
 from ..django.integration import install
@@ -49,10 +50,12 @@ def include_viewset(
         name: The tools are called `<name>_list` and so on. By default it is the Django model's
             name.
         actions: The names of the actions to expose, extra `@action`s too. Or a dict from each name
-            to its options: those of `Server.tool`, and four more. `confirm` asks the user first,
+            to its options: those of `Server.tool`, and six more. `confirm` asks the user first,
             and is `True` or a message such as `"Delete ticket {id}?"`. `serializer` describes the
             body, and `query` the query string, where the view does not show them. `trust_caller`
-            gives the view the caller, whatever its own `authentication_classes`.
+            gives the view the caller, whatever its own `authentication_classes`. `hidden_fields`
+            names members to withhold from replies, and `shown_fields` lets through some that look
+            like credentials.
         shared: Options for all the actions, such as `scopes=`.
     """
     if not hasattr(viewset, "get_extra_actions") or isinstance(actions, str):
@@ -83,9 +86,22 @@ def _register(server: Server, action: Action, options: dict[str, Any]) -> None:
     check_options(options)
     operation = operation_of(action, [options["name"]], partial(_inputs, action))
     chosen = [Chosen(operation, options["name"], is_named=True)]
-    check = partial(_route_of, action)
-    included = Included(lambda: chosen, lambda: DOOR, check, is_late=False, checks_urls=True)
+    included = Included(
+        operations=lambda: chosen,
+        door=lambda: DOOR,
+        matched=lambda: [operation],
+        check=partial(_route_of, action),
+        places_of=lambda _: _places_of(action),
+        is_late=False,
+    )
     include(server, included, "", options)
+
+
+def _places_of(action: Action) -> list[Hashable]:
+    routed = _route_of(action)
+    if routed is None:
+        return [(action.view, action.method, action.handler)]
+    return [(action.method.upper(), shape_of(path)) for path in routed.paths]
 
 
 def _actions_of(viewset: Any) -> Iterator[Action]:

@@ -6,9 +6,10 @@ and hands them over as `Channel.answers`. Otherwise the client carries them, sea
 send an approval unprompted. And sealed state that holds one is spent by the first request that
 brings it, before the handler's transaction begins, so that no rollback can give it back.
 
-An answer belongs to the words that it was given to. The key of a confirmation is made from them.
-Other questions have keys of the handler's choice, so the answers also hold `#about`: for each open
-question, a digest of its words. Once read, an answer is kept under its key and that digest.
+An answer belongs to the words, and any URL, that it was given to. The key of a confirmation is made
+from them. Other questions have keys of the handler's choice, so the answers also hold `#about`: for
+each open question, a digest of its words. Once read, an answer is kept under its key and that
+digest.
 """
 
 import os
@@ -31,8 +32,10 @@ from ...protocol import (
     ToolError,
     clip,
     object_param,
+    without_none,
 )
 from ...signatures import Invalid
+from ...stores.counters import mark_of_a_local_file
 from ...stores.once import Once, Uses
 from . import kinds
 from .sealing import Sealer
@@ -45,6 +48,11 @@ _MADE_KEY = re.compile(r"(confirm|elicit)-[0-9a-f]{32}")
 # Clients of revisions before 2025-11-25 that return to a stream which has ended, although they
 # need not. Any other is sent to the approval page, where there is one.
 _KNOWN_TO_RESUME = ("codex-mcp-client",)
+_ASKED_ELSEWHERE = (
+    "Nothing was done. This confirmation was asked for on another machine, and counts only there, "
+    "since this server's store is a local file. Several machines need Server(store=...) with a "
+    "database or Redis."
+)
 
 
 class Asker:
@@ -83,6 +91,8 @@ class Asker:
         ttl = state["expires"] - time.time() + 60  # The margin covers clocks that differ.
         uses = Uses(self._settings.stores.confirmations(self._settings.counters), ttl)
         try:
+            if "place" in state and state["place"] != self._place():
+                raise ToolError(_ASKED_ELSEWHERE)
             claimed = Once(uses, f"once:{state['nonce']}").claim(lambda count: count == 1)
         except Exception as error:
             self._call.library_error = error
@@ -92,6 +102,10 @@ class Asker:
                 "This confirmation has already been used, so nothing was done again. The call "
                 "that used it may have done its work: check before you ask the user once more."
             )
+
+    def _place(self) -> int | None:
+        """Where only this machine counts the uses of a yes, another would honour it again."""
+        return mark_of_a_local_file(self._settings.stores.confirmations(self._settings.counters))
 
     def _holds_a_yes(self) -> bool:
         for key, response in self._known.items():
@@ -267,7 +281,13 @@ class Asker:
         if self._server_keeps_answers:
             return Paused(result, Pause(requests, answers, self._settings.question_ttl))
         assert self._sealer is not None, "`_check_can_ask` has seen to that."
-        state = {"answers": answers, "asked": list(asked), "nonce": os.urandom(16).hex()}
+        state: JSONObject = {
+            "answers": answers,
+            "asked": list(asked),
+            "nonce": os.urandom(16).hex(),
+        }
+        if any(map(_MADE_KEY.fullmatch, [*asked, *answers])):
+            state |= without_none(place=self._place())
         result["requestState"] = self._sealer.seal(state, self._binding)
         return Paused(result, None)
 
@@ -286,4 +306,6 @@ def _kept_as(key: str, question: kinds.Question) -> str:
     message = question.request["params"].get("message")
     if message is None or _MADE_KEY.fullmatch(key):  # A key that we made holds the words already.
         return key
-    return f"{key}~{digest(str(message))[:16]}"
+    url = question.request["params"].get("url")
+    words = str(message) if url is None else [str(message), url]
+    return f"{key}~{digest(words)[:16]}"

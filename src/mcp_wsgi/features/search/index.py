@@ -12,7 +12,7 @@ from collections import defaultdict
 from collections.abc import Container, Sequence
 
 from ..tools.tool import Tool
-from .words import KINDS, PLAIN_VERBS, words_of
+from .words import KINDS, PLAIN_VERBS, stem, words_of
 
 _WEIGHTS = {"summary": 3.0, "name": 1.5, "topics": 1.5, "details": 0.4}
 _SATURATION, _BY_LENGTH = 1.2, 0.5  # BM25's k1 and b.
@@ -86,6 +86,17 @@ class Index:
         return sum(r for word, r in rarities.items() if word in asked) / (
             sum(rarities.values()) or 1
         )
+
+
+def topic_of(tool: Tool) -> str:
+    """What a tool is about: its API's tag, else its path's first word, else its name's noun."""
+    if tool.tags:
+        return tool.tags[0]
+    for step in _fixed_part(tool).split("/"):
+        if step and not re.fullmatch(r"api|rest|v?[\d.]+", step):
+            return step
+    nouns = [word for word in re.split("[_.-]", tool.key) if stem(word.lower()) not in KINDS]
+    return " ".join(nouns) or tool.key
 
 
 def _fixed_part(tool: Tool) -> str:

@@ -5,6 +5,8 @@ look-up, before the engine has done anything else. So scopes, `when`, limits, co
 hooks and the audit all meet the real tool under its own name, and none of them knows of this file.
 """
 
+import threading
+from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator
 from itertools import islice
 from typing import Annotated, Any
@@ -24,9 +26,10 @@ from ...registry import ToolOptions
 from ...signatures import Handler, Invalid
 from ..tools.output import ToolResult
 from ..tools.tool import Tool, offer_tools, text_result
-from .index import Index
+from .index import Index, topic_of
 
 _MOST_RESULTS, _LONGEST_QUERY = 50, 1000
+_MOST_TOPICS = 60
 Name = Annotated[str, "The name of a tool that search_tools has returned."]
 Given = Annotated[
     dict[str, Any] | None, "That tool's arguments, as its inputSchema describes them."
@@ -72,6 +75,7 @@ class Deferred:
         self._tools, self._step_up = offer_tools(engine), engine.settings.step_up
         self._deferred: list[Tool] = []
         self._index: Index | None = None
+        self._indexing = threading.Lock()
         # A thousand tools often have the same rules. One of them then answers for all.
         self._audiences: dict[Hashable, Tool] = {}
         self._callers: dict[str, Tool] = {}
@@ -122,14 +126,31 @@ class Deferred:
             raise Invalid([(("limit",), f"expected an integer from 1 to {_MOST_RESULTS}")])
         if not query.strip() or len(query) > _LONGEST_QUERY:
             raise Invalid([(("query",), f"expected 1 to {_LONGEST_QUERY} characters")])
-        if self._index is None or len(self._index.tools) != len(self._deferred):
-            self._index = Index(self._deferred)
+        with self._indexing:  # Threads that all search for the first time build it once.
+            if self._index is None or len(self._index.tools) != len(self._deferred):
+                self._index = Index(self._deferred)
         named = self._tools.entries.get(query.strip(" `'\"\n"))
         ranked = [*([named] if named and named.is_deferred else []), *self._index.ranked(query)]
         audiences = set(self.open_to(call))
         allowed = (each for each in dict.fromkeys(ranked) if _audience(each) in audiences)
         found = islice((each for each in allowed if each.why_broken() is None), limit)
-        return _within_budget(each.describe(call.revision) for each in found)
+        entries = [each.describe(call.revision) for each in found]
+        if entries:
+            return _within_budget(entries)
+        topics = _topics_of(each for each in self._deferred if _audience(each) in audiences)
+        return {
+            "tools": [],
+            "more": f"Nothing matches. Try other words. There are tools for: {topics}.",
+        }
+
+
+def _topics_of(tools: Iterable[Tool]) -> str:
+    """The commonest first."""
+    counts = Counter(map(topic_of, tools))
+    named = [clip(topic, 40) for topic, _ in counts.most_common(_MOST_TOPICS)]
+    if len(counts) > _MOST_TOPICS:
+        named.append(f"and {len(counts) - _MOST_TOPICS:,} more")
+    return ", ".join(named)
 
 
 def _audience(tool: Tool) -> Hashable:
@@ -155,7 +176,7 @@ def _within_budget(entries: Iterable[JSONObject]) -> JSONObject:
             f"These match too, and did not fit. Search for one by its name: {', '.join(left_out)}"
         )
         return {"tools": kept, "more": more}
-    return {"tools": kept} if kept else {"tools": [], "more": "Nothing matches. Try other words."}
+    return {"tools": kept}
 
 
 class _Own(Tool):

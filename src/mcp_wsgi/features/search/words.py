@@ -1,12 +1,14 @@
 """Turns text into the words that a search compares. It knows a little English, and no API."""
 
 import re
+import unicodedata
 from functools import lru_cache
 
 # A word, where `listPullRequests`, `pull_requests` and `IPAddresses` have two or three.
 _WORD = re.compile(r"[A-Z]{2,}s\b|[A-Z]+(?![^\W\dA-Z_])|[A-Z]?[^\W\dA-Z_]+|\d+")
 # Scripts that put no space between words are compared by pairs of characters.
 _UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]")
+_ACCENT = re.compile("[\u0300-\u036f]")
 _EMPTY = frozenset(
     [
         "a",
@@ -66,6 +68,8 @@ _ENDINGS += [("ss", "ss"), ("us", "us"), ("s", "")]
 
 
 def words_of(text: str) -> list[str]:
+    if not text.isascii():  # People type `depense` for `dépense`.
+        text = unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", text)))
     return [word for found in _WORD.findall(text) for word in _stems(found)]
 
 

@@ -46,15 +46,14 @@ def _files_in(root: Path) -> list[Path]:
 
     found = []
     for path in filter(is_wanted, sorted(root.rglob("*"))):
-        real = path.resolve()
-        if (
-            not real.is_relative_to(root)
-            or not is_wanted(real)
-            or (real != path and not real.is_file())
-        ):
+        real = Path(os.path.realpath(path))  # Unlike `resolve`, this takes a loop of links.
+        leads_outside = not real.is_relative_to(root) or not is_wanted(real)
+        if leads_outside or (path.is_symlink() and not os.path.isfile(real)):
             warnings.warn(
                 f"{path} is not served: it is a link to no file of a skill.", stacklevel=5
             )
+        elif re.search("[\ud800-\udfff]", str(path.relative_to(root.parent))):
+            raise ConfigurationError(f"The name of {os.fsencode(path)!r} is not UTF-8. Rename it.")
         elif real.is_file():
             found.append(path)
     return found

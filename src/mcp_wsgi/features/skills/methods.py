@@ -23,6 +23,7 @@ from ..resources.methods import Resource
 from .folder import MANIFEST, Found, skills_in
 
 _EXTENSION = {"io.modelcontextprotocol/skills": {"directoryRead": True}}
+_PYTHONS_OWN_TYPES = mimetypes.MimeTypes().types_map[True]
 
 
 def register(engine: Engine, folder: str | os.PathLike[str], options: Any) -> None:
@@ -63,13 +64,23 @@ def _reader(data: bytes) -> Any:
     return read
 
 
+def _media_type(path: str, data: bytes) -> str:
+    """The same on every machine. Many have a table in which `run.ts` is a video."""
+    if path.endswith(".md"):
+        return "text/markdown"
+    guessed = _PYTHONS_OWN_TYPES.get(os.path.splitext(path)[1].lower())
+    if type(_content(data)) is not str:
+        return guessed or "application/octet-stream"
+    if guessed is None or guessed.startswith(("video/", "audio/", "application/octet-stream")):
+        return "text/plain"
+    return guessed
+
+
 def _about(path: str, data: bytes, skill: Found | None = None) -> JSONObject:
-    kind = "text/markdown" if path.endswith(".md") else mimetypes.guess_type(path)[0]
-    kind = kind or ("text/plain" if type(_content(data)) is str else "application/octet-stream")
     about = {
         "uri": _uri(path),
         "name": path.rpartition("/")[2],
-        "mimeType": kind,
+        "mimeType": _media_type(path, data),
         "size": len(data),
     }
     return about | ({k: skill.frontmatter[k] for k in ("name", "description")} if skill else {})

@@ -57,13 +57,13 @@ class TaskMethods:
         }
         self._engine.offer(_CAPABILITY, methods)
 
-    def start(self, call: Call, calls_the_site: bool) -> Task:
+    def start(self, call: Call, calls_the_site: bool, needs_token: bool) -> Task:
         """Store a call as a task, and queue it."""
         caller, plain = call.identity, self._engine.settings.encoder.plain
         stored = caller and without_none(
             **{name: getattr(caller, name) for name in _STORED_OF_CALLER}
         )
-        meta = with_stored_origin(call.meta, call.channel.request, with_headers=calls_the_site)
+        meta = with_stored_origin(call.meta, call.channel.request, calls_the_site, needs_token)
         meta[CAPABILITIES_KEY] = call.capabilities
         if call.client is not None:
             meta[CLIENT_KEY] = call.client

@@ -79,7 +79,7 @@ class TaskTool(Tool):
             with contextlib.suppress(Detached):
                 return super().run(call)
         try:
-            task = self._tasks.start(call, self.calls_the_site)
+            task = self._tasks.start(call, self.calls_the_site, self.needs_token)
         except Exception as error:
             call.library_error = error
             raise

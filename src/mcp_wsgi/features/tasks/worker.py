@@ -195,7 +195,9 @@ class Worker:
         could not be stored, such as the user and the token, and refuses if it cannot.
         """
         engine, params = self._engine, {"name": task.tool, "arguments": task.arguments}
-        if task.tool not in engine.feature(tools_of).entries:
+        tools = engine.feature(tools_of)
+        tools.load()  # A worker may never have listed them.
+        if task.tool not in tools.entries:
             raise ProtocolError(INTERNAL_ERROR, f"The worker has no tool named {task.tool}.")
         message = {"jsonrpc": "2.0", "id": task.id, "method": "tools/call"}
         stored = None if task.identity is None else Identity(**task.identity)

@@ -52,10 +52,14 @@ class Tool(Entry):
     has_own_permissions = False
     # Whether it sends the site requests, which take the client's headers along.
     calls_the_site = False
+    # Whether those requests take the client's token along too.
+    needs_token = False
     # Whether the library has added it, to search with or to follow a task.
     is_the_librarys = False
     # For a tool of an API.
-    http_method = http_path = ""
+    http_method = ""
+    http_path = ""
+    tags: tuple[str, ...] = ()
 
     def __init__(
         self, key: str, handler: Handler, options: ToolOptions, settings: Settings
@@ -88,6 +92,10 @@ class Tool(Entry):
 
     def join(self, engine: Engine) -> None:
         offer_tools(engine).add(self)
+
+    def try_out(self, call: Call) -> bool | None:
+        """Whether a call would find its route, if that can be known without running a view."""
+        return None
 
     def topics(self) -> str:
         """More words by which a search may find it."""

@@ -40,13 +40,17 @@ class LateIdentity(Identity):
 
     def look_up_scopes_with(self, find: Callable[[], frozenset[str]]) -> None:
         # An `Identity` is frozen, which leaves only its `__dict__` to write to.
-        del self.__dict__["scopes"]
+        self.__dict__["given_scopes"] = self.__dict__.pop("scopes")
         self.__dict__["find_scopes"] = find
 
     @cached_property
     def scopes(self) -> frozenset[str]:
         found: frozenset[str] = self.__dict__["find_scopes"]()
         return found
+
+    def scopes_as_given(self) -> frozenset[str]:
+        given: frozenset[str] | None = self.__dict__.get("given_scopes")
+        return self.scopes if given is None else given
 
     def settled(self) -> Identity:
         """The same caller, with its scopes looked up now."""

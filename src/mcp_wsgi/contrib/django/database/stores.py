@@ -28,8 +28,10 @@ from django.db import (
     transaction,
 )
 from django.db.models import F
+from django.db.models.functions import SHA256
 
 from .... import ConfigurationError
+from ....access import fingerprint
 from ....engine.event_loop import running_loop
 from ....stores.records import Traits
 from . import transactions
@@ -70,13 +72,13 @@ class DatabaseTaskStore:
         def write(rows: Any) -> bool:
             nonlocal has_tried
             # The first attempt may have been stored just before its connection was lost.
-            if has_tried and rows.filter(key=task_id, text=record).exists():
+            if has_tried and _holding(rows, task_id, record).exists():
                 return True
             has_tried = True
             if previous is None:
                 return _create(rows, now, key=task_id, text=record, expires=now + ttl)
             with transaction.atomic(rows.db):
-                unchanged = rows.filter(key=task_id, text=previous, expires__gt=now)
+                unchanged = _holding(rows, task_id, previous).filter(expires__gt=now)
                 return bool(unchanged.update(text=record, expires=now + ttl))
 
         return _on_table("Record", self._using, write)
@@ -108,6 +110,13 @@ class DatabaseCounters:
                     return amount, ttl
 
         return _on_table("Counter", self._using, add)
+
+
+def _holding(rows: Any, key: str, text: str) -> Any:
+    """The row, if it has exactly this text. To MySQL, case, accents and last spaces are all one."""
+    if connections[rows.db].vendor == "mysql":
+        return rows.alias(digest=SHA256("text")).filter(key=key, digest=fingerprint(text).hex())
+    return rows.filter(key=key, text=text)
 
 
 def _create(rows: Any, now: float, **fields: Any) -> bool:

@@ -14,6 +14,7 @@ is lost during its commit, the assistant is told that the work may stand.
 """
 
 import threading
+import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
@@ -45,7 +46,7 @@ class StandIn:
     """In place of one connection, until the call first uses it. It passes everything on."""
 
     # Only these are its own. Any other attribute that is read or set is the connection's.
-    __slots__ = ("block", "is_waiting", "lock", "real")
+    __slots__ = ("block", "is_waiting", "lock", "real", "start_mark")
 
     def __init__(self, connection: Any) -> None:
         # Straight to `object`, since every call makes one of these for each database.
@@ -53,6 +54,7 @@ class StandIn:
         own("real", connection)
         own("block", None)  # The `atomic()` block, once it has been entered.
         own("is_waiting", True)
+        own("start_mark", None)  # On MySQL, a savepoint.
         own("lock", threading.RLock())  # The helpers of a coroutine may race to begin.
 
     def __getattr__(self, name: str) -> Any:
@@ -82,7 +84,23 @@ class StandIn:
             connections[alias] = self
             raise
         self.block = block
+        if self.real.vendor == "mysql":
+            self.start_mark = self.real.savepoint()
         self.is_waiting = False
+
+    def has_lost_its_savepoint(self) -> bool:
+        """After a deadlock MySQL rolls everything back, and begins anew at the next statement.
+
+        Nothing tells of that, except that a savepoint from the start is gone.
+        """
+        if self.start_mark is None:
+            return False
+        try:
+            self.real.savepoint_commit(self.start_mark)
+        except OperationalError:
+            return True
+        self.start_mark = self.real.savepoint()
+        return False
 
     def step_aside(self) -> None:
         self.is_waiting = False
@@ -122,6 +140,22 @@ def atomic(aliases: Sequence[str], log_tracebacks: bool) -> Iterator[None]:
         _roll_back(stand_ins.values(), error)
         raise
     _commit([each for each in stand_ins.values() if each.block], log_tracebacks)
+
+
+@contextmanager
+def none(log_tracebacks: bool) -> Iterator[None]:
+    """Encloses a handler that is `non_atomic`, whose `on_commit` callbacks then run inside it.
+
+    What one of those raises might be told as a plain refusal, although the work is committed.
+    Nothing but the traceback says where it came from.
+    """
+    try:
+        yield
+    except Exception as error:
+        callers = {frame.f_code.co_name for frame, _ in traceback.walk_tb(error.__traceback__)}
+        if callers.isdisjoint(("run_and_clear_commit_hooks", "on_commit")):
+            raise
+        raise maybe_saved(log_failure("an on_commit callback", error, log_tracebacks)) from None
 
 
 def _roll_back(stand_ins: Iterable[StandIn], error: BaseException) -> None:
@@ -176,14 +210,15 @@ def _may_have_committed(error: Exception) -> bool:
     return not sqlstate or str(sqlstate).startswith(("08", "57"))
 
 
-def _in_use() -> list[Any]:
-    return [each.real for each in _current.get().values() if each.block is not None]
+def _in_use() -> list[StandIn]:
+    return [each for each in _current.get().values() if each.block is not None]
 
 
 def check(with_constraints: bool) -> None:
     """Raise if a commit would fail, or would quietly be a rollback."""
-    for connection in _in_use():
-        if _is_lost(connection):
+    for stand_in in _in_use():
+        connection = stand_in.real
+        if _is_lost(connection) or stand_in.has_lost_its_savepoint():
             raise ConfigurationError(
                 f"The handler returned a result, but its transaction on {connection.alias!r} can "
                 "only roll back. To go on after a failed query, put it in transaction.atomic()."

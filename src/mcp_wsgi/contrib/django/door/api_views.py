@@ -88,6 +88,7 @@ class Introduction:
         # The authentication class that admitted the caller at the endpoint, if one did.
         self._admitted_by: Any = credentials.class_that_checked(caller) if caller else None
         self._route_takes_token = False
+        self.has_met_a_view = False
 
     def add_to(self, environ: dict[str, Any], callback: Any) -> None:
         """`callback` is what the URLconf has for this request."""
@@ -103,6 +104,7 @@ class Introduction:
 
     def authenticators_for(self, own: Sequence[Any]) -> list[Any]:
         """What a view is to use in place of its own authentication objects."""
+        self.has_met_a_view = True
         classes = list(map(type, own))
         has_admitting_class = self._admitted_by in classes
         if has_admitting_class and self._must_ask_again():

@@ -8,10 +8,13 @@ The door adds two things to the bridge's own. A path must lead to the very route
 stands for, and a REST framework view is told who is calling.
 """
 
+import asyncio
 import sys
+from collections.abc import Hashable
 from functools import cache
 from typing import Any, NamedTuple
 
+from asgiref.sync import async_to_sync
 from django import urls
 from django.conf import settings
 from django.core.handlers.wsgi import WSGIHandler
@@ -20,10 +23,12 @@ from django.db import connection
 from django.dispatch import receiver
 
 from .... import Identity, ToolError
-from ....bridge.door import IDENTITY, REPORT, Door, SiteResponse, header_table, read_body
+from ....bridge import responses
+from ....bridge.door import IDENTITY, REPORT, Door
 from ....bridge.operation import PARAMETER
 from ....bridge.requests.paths import another_route
 from ....bridge.requests.request import BuiltPath, Request
+from ....bridge.responses import BodyReader, SiteResponse, header_table
 from ....engine import Settings
 from ....forwarding import Environ, at_host
 from ....protocol import to_bytes
@@ -35,6 +40,8 @@ from .thread_state import in_the_usual_language, restoring_the_thread
 # Our keys in an environ: another URLconf than the site's, and the option `trust_caller`.
 _URLCONF = "mcp_wsgi.urlconf"
 _TRUSTS_CALLER = "mcp_wsgi.trust_caller"
+# For a route to a REST framework view: the `Introduction`, which learns whether that view ran.
+_AWAITS_API_VIEW = "mcp_wsgi.awaits_api_view"
 
 
 class Destination(NamedTuple):
@@ -88,14 +95,17 @@ class DjangoDoor(Door):
         if destination and built and not destination.is_reached(match, built.template):
             raise another_route(built)
         if match is not None and "rest_framework.views" in sys.modules:
-            from .api_views import Introduction
+            from .api_views import Introduction, api_view_in
 
-            Introduction(
+            introduction = Introduction(
                 caller,
                 trusts_caller,
                 has_clients_headers="REQUEST_METHOD" in origin,
                 is_from_document=destination is None,
-            ).add_to(environ, match.func)
+            )
+            introduction.add_to(environ, match.func)
+            if api_view_in(match.func) is not None:
+                environ[_AWAITS_API_VIEW] = introduction
         return environ
 
     def check_path(
@@ -112,15 +122,27 @@ class DjangoDoor(Door):
             return None
         return _captured_in(match)
 
+    def site_key(self) -> Hashable:
+        return "django"
+
+    def knows_routes(self) -> bool:
+        return True
+
+    def conveys_caller(self, environ: Environ) -> bool:
+        return _AWAITS_API_VIEW in environ and environ[IDENTITY].user is not None
+
     def secret(self) -> bytes:
         return to_bytes(str(settings.SECRET_KEY))
 
     def send(self, environ: Environ, settings: Settings) -> SiteResponse:
         self.tell_callers_apart(environ, settings)
         handler = self.app or _own_handler()
-        request = handler.request_class(environ)
+        kind: Any = handler.request_class
+        if environ[IDENTITY] is not None:
+            kind = _never_cached(kind)
+        request = kind(environ)
         # No cookie stands behind it. Django's test client sets this too, and has no public way.
-        request._dont_enforce_csrf_checks = True  # type: ignore[union-attr]
+        request._dont_enforce_csrf_checks = True
         user = _user_for_middleware(environ)
         if user is not None:
             let_middleware_find(request, user)
@@ -128,13 +150,55 @@ class DjangoDoor(Door):
             request.urlconf = environ[_URLCONF]
         with restoring_the_thread(request.META["SCRIPT_NAME"]):
             response = handler.get_response(request)
+            headers = header_table(response.items())
             try:
-                body = read_body(response)
+                body = _body_of(response, headers)
             finally:
                 # That is what `response.close()` does, before it sends `request_finished`.
                 for close in response._resource_closers:  # type: ignore[union-attr]
                     close()
-        return SiteResponse(response.status_code, header_table(response.items()), body, response)
+        return SiteResponse(response.status_code, headers, body, response, _has_run(request))
+
+
+@cache
+def _never_cached(kind: type) -> type:
+    """A request whose response Django's cache does not store.
+
+    A site that knows its users by their sessions relies on `Vary: Cookie`, which Django adds when
+    the session is read. Our request has a user and reads no session, so the cache would give its
+    response to everybody. The cache stores a response only if it finds this attribute true.
+    """
+    never = property(lambda self: False, lambda self, value: None)
+    return type(
+        kind.__name__, (kind,), {"_cache_update_cache": never, "__module__": kind.__module__}
+    )
+
+
+def _has_run(request: Any) -> bool | None:
+    """Whether the view has. Django finds it only once all middleware has let the request by."""
+    if _AWAITS_API_VIEW in request.META:
+        return bool(request.META[_AWAITS_API_VIEW].has_met_a_view)
+    return False if request.resolver_match is None else None
+
+
+def _body_of(response: Any, headers: dict[str, str]) -> bytes:
+    responses.refuse_events(headers)
+    reader = BodyReader()
+    if getattr(response, "is_async", False):  # Django itself would first gather all of it.
+        async_to_sync(_read_async)(response, reader)
+    else:
+        reader.add_all(response)
+    return reader.body(headers)
+
+
+async def _read_async(response: Any, reader: BodyReader) -> None:
+    try:
+        async with asyncio.timeout(responses.MAX_SECONDS):
+            async for piece in response:
+                if not reader.add(piece):
+                    return
+    except TimeoutError:
+        raise responses.took_too_long() from None
 
 
 def _user_for_middleware(environ: Environ) -> Any:
