@@ -11,8 +11,8 @@ OLDEST = {
     "django-oauth-toolkit": "3.4",
     "Flask": "3.0",
     "SQLAlchemy": "1.4.24",
-    "PyJWT": "2.8",
-    "redis": "4.5",
+    "PyJWT": "2.10.1",
+    "redis": "4.5.2",
     "celery": "5.3",
     "opentelemetry-api": "1.30",
 }

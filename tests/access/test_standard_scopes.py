@@ -19,7 +19,7 @@ def shop(**options):
     server.tool(lambda: 1, name="pay", scopes=["payroll"])
     server.resource("a://b", name="resource")(lambda: "")
     server.prompt(lambda: "", name="prompt")
-    server.method("com.example/do")(dict)
+    server.method("com.example/do")(lambda: {"done": True})
     server.ui("ui://a/b", name="page")(lambda: "<p>")
     return server
 

@@ -30,7 +30,7 @@ def against_rest():
 
 def helpdesk():
     """The application and a token. Its database is in memory, so that little else is timed."""
-    sys.path.insert(0, str(EXAMPLES / "django_helpdesk"))
+    sys.path.insert(0, str(EXAMPLES / "django_rest_framework"))
     os.environ.pop("PGDATABASE", None)
     from project import settings
 

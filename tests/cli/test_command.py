@@ -189,7 +189,9 @@ def test_the_authenticator_and_the_call_share_one_flask_context(command, tmp_pat
 
 
 def test_a_django_project_is_told_to_preload():
-    done = python("-m", "mcp_wsgi", "list", "shop.tools", cwd=EXAMPLES / "django_shop", check=False)
+    done = python(
+        "-m", "mcp_wsgi", "list", "shop.tools", cwd=EXAMPLES / "django_tools", check=False
+    )
     assert "--preload PROJECT.wsgi" in done.stderr
 
 

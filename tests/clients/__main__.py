@@ -1,4 +1,4 @@
-"""`python -m tests.clients FOLDER [CLIENT ...]` tries eight real clients, and prints a table.
+"""`python -m tests.clients FOLDER [CLIENT ...]` tries real clients, and prints a table.
 
 It installs them into FOLDER, which takes some minutes the first time and needs Node 22. Each then
 runs with an empty environment, a scratch home folder, no credentials, and `model.py` for its model.
@@ -11,7 +11,6 @@ import logging
 import os
 import runpy
 import secrets
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -22,14 +21,16 @@ from tests.support.manual import EXAMPLES
 from tests.support.processes import free_port
 from tests.support.web import in_a_thread
 
-from . import large_api, programs
+from . import large_api, programs, signing_in
 from .model import JOBS, Model
+from .trial import Trial
 
 PROGRAMS = {
     "Gemini CLI": ("@google/gemini-cli", programs.gemini_cli),
     "Codex": ("@openai/codex", programs.codex),
     "Claude Code": ("@anthropic-ai/claude-code", programs.claude_code),
     "MCP Inspector": ("@modelcontextprotocol/inspector", programs.inspector),
+    "mcp-remote": ("mcp-remote", None),  # It only carries another client's messages.
 }
 LIBRARIES = {
     "langchain": "langchain-mcp-adapters",
@@ -37,29 +38,6 @@ LIBRARIES = {
     "pydantic_ai": "pydantic-ai-slim[mcp]",
     "python_sdk": "mcp",
 }
-
-
-class Trial:
-    """One client's run: where things are, and what it printed."""
-
-    SECONDS = 60
-
-    def __init__(self, folder, home, site, token, model, model_url):
-        self._folder, self.home, self.url, self.token = folder, home, f"{site}/mcp", token
-        self.model, self.model_url, self.output = model, model_url, []
-        closed = f"http://127.0.0.1:{free_port()}"
-        self.env = {"HOME": str(home), "PATH": f"{Path(shutil.which('node')).parent}:/usr/bin:/bin"}
-        self.env |= {"HTTP_PROXY": closed, "HTTPS_PROXY": closed, "NO_PROXY": "127.0.0.1,localhost"}
-        self.env |= {"DO_NOT_TRACK": "1", "OTEL_SDK_DISABLED": "true", "NO_UPDATE_NOTIFIER": "1"}
-
-    def program(self, name):
-        return self._folder / "node_modules" / ".bin" / name
-
-    def run(self, *command, env=None):
-        options = {"env": self.env | (env or {}), "cwd": self.home, "timeout": self.SECONDS}
-        done = subprocess.run(command, input="", capture_output=True, text=True, **options)
-        self.output.append(done.stdout + done.stderr)
-        return self.output[-1]
 
 
 def installed(folder, name):
@@ -85,6 +63,8 @@ def row(folder, name):
         version, run = installed(folder, name)
     except subprocess.CalledProcessError:
         return [name, "could not be installed", "", "", "", "", ""]
+    if run is None:
+        return [name, version, "", "", "", "", ""]
     port, token, records, versions = free_port(), secrets.token_hex(16), [], set()
     site = f"http://127.0.0.1:{port}"
     os.environ.update(SITE_URL=site, MCP_TOKEN=token, MCP_SECRET=secrets.token_hex(32))
@@ -122,12 +102,13 @@ def row(folder, name):
 def main(folder, *names):
     logging.disable(logging.WARNING)
     (folder := Path(folder).resolve()).mkdir(exist_ok=True)
-    print(
-        "| Client | Version | Revision | Lists and calls | Confirmation | Long task | Large API |"
-    )
-    print("|---" * 7 + "|")
+    jobs = "Lists and calls | Confirmation | Long task | Large API | Signs in"
+    print(f"| Client | Version | Revision | {jobs} |")
+    print("|---" * 8 + "|")
     for name in names or [*PROGRAMS, *LIBRARIES]:
-        print(f"| {' | '.join(row(folder, name))} |", flush=True)
+        print(
+            f"| {' | '.join(row(folder, name))} | {signing_in.verdict(folder, name)} |", flush=True
+        )
 
 
 main(*sys.argv[1:]) if sys.argv[1:] else sys.exit(__doc__)

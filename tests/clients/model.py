@@ -24,8 +24,8 @@ MAX_STEPS = 25
 
 
 class Model:
-    def __init__(self, site, token):
-        self._site, self._token = site, token
+    def __init__(self, site, token, jobs=JOBS):
+        self._site, self._token, self._jobs = site, token, jobs
         self._job, self.heard, self.used_the_page = -1, [], False
 
     def step(self, result):
@@ -40,7 +40,7 @@ class Model:
             return "task_result", {"task_id": task[1]}
         else:
             self._job += 1
-        return JOBS[self._job][:2] if self._job < len(JOBS) else None
+        return self._jobs[self._job][:2] if self._job < len(self._jobs) else None
 
     def _approve(self, link):
         self.used_the_page = True
@@ -71,7 +71,7 @@ class Model:
 
     def _step_among(self, names, results):
         """A client renames the tools, and also asks its model other things, with none of ours."""
-        if not any(name.endswith("delete_order") for name in names):
+        if not any(name.endswith(("delete_order", "who_am_i")) for name in names):
             return None
         step = self.step(json.dumps(results[-1]) if results else "")
         return step and (next(name for name in names if name.endswith(step[0])), step[1])

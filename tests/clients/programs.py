@@ -14,6 +14,11 @@ def write_json(path, value):
 
 def gemini_cli(trial):
     server = {"httpUrl": trial.url, "headers": {"Authorization": f"Bearer {trial.token}"}}
+    trial.run(*set_up_gemini(trial, server), "-p", "Go.")
+
+
+def set_up_gemini(trial, server):
+    """Returns its command."""
     settings = {"mcpServers": {"shop": server}, "privacy": {"usageStatisticsEnabled": False}}
     settings["general"] = {"enableAutoUpdate": False, "enableAutoUpdateNotification": False}
     settings["security"] = {
@@ -21,10 +26,8 @@ def gemini_cli(trial):
         "folderTrust": {"enabled": False},
     }
     write_json(trial.home / ".gemini" / "settings.json", settings)
-    env = {"GEMINI_API_KEY": "none", "GOOGLE_GEMINI_BASE_URL": trial.model_url}
-    trial.run(
-        trial.program("gemini"), "--yolo", "--model", "gemini-2.5-flash", "-p", "Go.", env=env
-    )
+    trial.env |= {"GEMINI_API_KEY": "none", "GOOGLE_GEMINI_BASE_URL": trial.model_url}
+    return trial.program("gemini"), "--yolo", "--model", "gemini-2.5-flash"
 
 
 def claude_code(trial):
@@ -36,13 +39,16 @@ def claude_code(trial):
     write_json(
         trial.home / ".claude" / "settings.json", {"hooks": {"Elicitation": [{"hooks": [hook]}]}}
     )
-    env = {"ANTHROPIC_API_KEY": "none", "ANTHROPIC_BASE_URL": trial.model_url}
-    env |= {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "DISABLE_AUTOUPDATER": "1"}
-    claude, header = trial.program("claude"), f"Authorization: Bearer {trial.token}"
-    trial.run(
-        claude, "mcp", "add", "--transport", "http", "shop", trial.url, "--header", header, env=env
-    )
-    trial.run(claude, "-p", "Go.", "--allowedTools", "mcp__shop", env=env)
+    claude = set_up_claude_code(trial, "--header", f"Authorization: Bearer {trial.token}")
+    trial.run(claude, "-p", "Go.", "--allowedTools", "mcp__shop")
+
+
+def set_up_claude_code(trial, *flags):
+    trial.env |= {"ANTHROPIC_API_KEY": "none", "ANTHROPIC_BASE_URL": trial.model_url}
+    trial.env |= {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "DISABLE_AUTOUPDATER": "1"}
+    claude = trial.program("claude")
+    trial.run(claude, "mcp", "add", "--transport", "http", "shop", trial.url, *flags)
+    return claude
 
 
 CODEX = """
@@ -56,13 +62,21 @@ model_providers.local = {{ name = "local", base_url = "{}/v1", wire_api = "respo
 
 
 def codex(trial):
-    """`codex exec` declines every question, so this plays its user interface."""
+    trial.env["MCP_TOKEN"] = trial.token
+    trial.run(*set_up_codex(trial), "--bearer-token-env-var", "MCP_TOKEN")
+    one_turn_of_codex(trial)
+
+
+def set_up_codex(trial):
+    """Returns the command that adds the server."""
     (trial.home / ".codex").mkdir()
     (trial.home / ".codex" / "config.toml").write_text(CODEX.format(trial.model_url))
-    program, env = trial.program("codex"), trial.env | {"MCP_TOKEN": trial.token}
-    trial.run(
-        program, "mcp", "add", "shop", "--url", trial.url, "--bearer-token-env-var", "MCP_TOKEN"
-    )
+    return trial.program("codex"), "mcp", "add", "shop", "--url", trial.url
+
+
+def one_turn_of_codex(trial):
+    """`codex exec` declines every question, so this plays its user interface."""
+    program, env = trial.program("codex"), trial.env
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
     with subprocess.Popen(
         [program, "app-server"], env=env, cwd=trial.home, text=True, **pipes

@@ -13,41 +13,22 @@ from mcp.client.oauth import BrowserAuth
 from playwright.sync_api import Error, expect
 
 from tests.support.browser import browser_page, photograph
-from tests.support.manual import ACTIVATED, EXAMPLES, blocks
+from tests.support.manual_site import manual_site
 from tests.support.messages import call
 from tests.support.places import NODE, node
-from tests.support.processes import free_port, python, run, running
-from tests.support.web import post
+from tests.support.processes import python
+from tests.support.web import post, send
 
 expect.set_options(timeout=30_000)
 pytestmark = pytest.mark.xdist_group("access")
-PAGE, DOCUMENT = EXAMPLES / "django_access" / "README.md", "https://client.example/client.json"
-# The toolkit would fetch a client's document from the internet, and a test stays on this machine.
-FETCHER = """
-class Fetcher:
-    def fetch(self, url):
-        places = ["http://127.0.0.1/callback", "http://127.0.0.1/cimd/callback"]
-        return {"client_id": url, "client_name": "A client", "redirect_uris": places}, 300
-
-OAUTH2_PROVIDER["CIMD_METADATA_FETCHER"] = "mysite.settings.Fetcher"
-"""
+DOCUMENT = "https://client.example/client.json"
 
 
 @pytest.fixture(scope="module")
 def page(tmp_path_factory):
-    folder, port = tmp_path_factory.mktemp("site"), free_port()
-    start, migrate, add_user, serve = "".join(blocks(PAGE, "sh")).splitlines()
-    settings, tools, urls = blocks(PAGE, "python")
-    run("bash", "-c", start, cwd=folder, env=ACTIVATED)
-    with (folder / "mysite/settings.py").open("a") as file:
-        file.write(settings.replace("8000", str(port)) + FETCHER)
-    (folder / "mysite/tools.py").write_text(tools)
-    (folder / "mysite/urls.py").write_text(urls)
-    commands = f"{migrate} && {add_user} --noinput --username ann --email a@b.example"
-    run("bash", "-c", commands, cwd=folder, env=ACTIVATED | {"DJANGO_SUPERUSER_PASSWORD": "pw"})
-    command = "bash", "-c", f"exec {serve.replace('8000', str(port))} --noreload"
-    with running(*command, port=port, cwd=folder, env=ACTIVATED), browser_page(760, 900) as page:
-        page.folder, page.site = folder, f"http://127.0.0.1:{port}"
+    folder = tmp_path_factory.mktemp("site")
+    with manual_site(folder) as site, browser_page(760, 900) as page:
+        page.folder, page.site = folder, site
         page.goto(f"{page.site}/connect/")
         page.get_by_label("Username").fill("ann")
         page.get_by_label("Password").fill("pw")
@@ -58,7 +39,7 @@ def page(tmp_path_factory):
 
 def test_the_checks_are_clean(page):
     checked = python("manage.py", "check", "--deploy", cwd=page.folder)
-    assert not re.search("oauth2_provider|mcp_wsgi", checked.stderr)
+    assert re.findall(r"\((?:oauth2_provider|mcp_wsgi)\.(\w+)", checked.stderr) == ["W008"]
     python("manage.py", "makemigrations", "--check", cwd=page.folder)
     assert "0 problems" in python("manage.py", "mcp", "check", cwd=page.folder).stdout
 
@@ -67,7 +48,7 @@ def allow(page, address, document):
     """Returns where the user is sent back to."""
     page.goto(address)
     expect(page.locator("h1")).to_have_text("Let A client use your account?")
-    expect(page.locator("dl")).to_contain_text("See your name and email address")
+    expect(page.locator("[name=ticked][value=read]")).to_be_checked()
     assert ("client.example" in page.locator("dl").inner_text()) == bool(document)
     photograph(page, "consent")
     with page.expect_request(re.compile("[?&]code=")) as back:
@@ -80,8 +61,14 @@ def allow(page, address, document):
 def revoke(page, place):
     other = page.context.browser.new_context(storage_state=page.context.storage_state()).new_page()
     other.goto(page.site + place)
-    other.get_by_role("button", name="Revoke").click()
-    expect(other.get_by_role("button", name="Revoke")).to_have_count(0)
+    if place.startswith("/admin/"):
+        other.locator("#action-toggle").check()
+        other.locator("[name=action]").select_option("revoke")
+        other.locator("[name=index]").click()
+        expect(other.locator(".messagelist")).to_contain_text("Revoked 1 grant")
+    else:
+        other.get_by_role("button", name="Revoke").click()
+        expect(other.get_by_role("button", name="Revoke")).to_have_count(0)
     other.context.close()
 
 
@@ -154,10 +141,47 @@ def test_an_admin_and_the_command_issue_tokens(page):
     page.locator("#id_name").fill("For a script")
     page.locator("[name=_save]").click()
     printed = python(
-        "manage.py", "mcp", "token", "--user", "ann", "--scope", "profile", cwd=page.folder
+        "manage.py", "mcp", "token", "--user", "ann", "--scope", "read", cwd=page.folder
     )
     assert (
         status(page, page.locator("#token").inner_text())
         == status(page, printed.stdout.split()[-1])
         == 200
     )
+
+
+READS_AND_THEN_WRITES = """
+import time
+from django.contrib.auth.models import Group
+from django.http import HttpResponse
+
+def add_group(request):
+    count = Group.objects.count()
+    time.sleep(0.01)
+    return HttpResponse(Group.objects.create(name=count).name)
+
+urlpatterns.append(path("group/", add_group))
+"""
+
+
+def test_the_call_log_fails_none_of_the_sites_own_writes_to_sqlite(tmp_path):
+    def call_until_done():
+        statuses = set()
+        while not is_done:
+            headers = {"Authorization": f"Bearer {token}"}
+            statuses.add(post(f"{site}/mcp", call("who_am_i"), headers).status)
+        return statuses
+
+    atomic = 'DATABASES["default"]["ATOMIC_REQUESTS"] = True'
+    with manual_site(tmp_path, atomic, READS_AND_THEN_WRITES) as site, ThreadPoolExecutor() as pool:
+        token = python("manage.py", "mcp", "token", "--user", "ann", cwd=tmp_path).stdout.split()[
+            -1
+        ]
+        is_done = False
+        assistants = [pool.submit(call_until_done) for _ in range(4)]
+        try:
+            written = [send(f"{site}/group/", "GET").status for _ in range(40)]
+        finally:
+            is_done = True
+        assert written == [200] * 40
+        assert [each.result() for each in assistants] == [{200}] * 4

@@ -86,7 +86,7 @@ def test_a_basket_is_its_owners_alone_and_an_error_undoes_the_write(shop):
 
 
 def test_the_django_example(tmp_path, version):
-    folder = copy_of("django_shop", tmp_path)
+    folder = copy_of("django_tools", tmp_path)
     python("manage.py", "migrate", cwd=folder)
     python(
         "manage.py",
@@ -104,14 +104,14 @@ def test_the_django_example(tmp_path, version):
         assert (await client.call_tool("restock", {"deliveries": deliveries})).is_error
         return json.loads((await client.call_tool("list_products", {})).content[0].text)
 
-    with as_written(*shell_lines("django_shop"), cwd=folder) as url:
+    with as_written(*shell_lines("django_tools"), cwd=folder) as url:
         assert converse(url, restock, version, token) == [
             {"id": 1, "name": "Mug", "price": "9.00", "stock": 0}
         ]
 
 
 def test_the_flask_example(tmp_path, version):
-    folder = copy_of("flask_notes", tmp_path)
+    folder = copy_of("flask_tools", tmp_path)
     token = python("-m", "flask", "issue-token", "ann", cwd=folder).stdout.strip()
 
     async def note(client):
@@ -119,7 +119,7 @@ def test_the_flask_example(tmp_path, version):
         await client.call_tool("add_notes", {"texts": ["Buy tea"]})
         return (await client.call_tool("read_note", {"id": 1})).content[0].text
 
-    with as_written(*shell_lines("flask_notes"), cwd=folder) as url:
+    with as_written(*shell_lines("flask_tools"), cwd=folder) as url:
         assert converse(url, note, version, token) == "Buy tea"
 
 

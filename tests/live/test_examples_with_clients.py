@@ -67,7 +67,7 @@ def test_listeners_of_both_kinds_hear_from_another_process(tmp_path):
 
 @pytest.fixture
 def helpdesk(tmp_path):
-    folder = copy_of("django_helpdesk", tmp_path)
+    folder = copy_of("django_rest_framework", tmp_path)
     python("manage.py", "migrate", cwd=folder)
     python("manage.py", "shell", "-c", MAKE_ANN, cwd=folder)
     return folder

@@ -17,7 +17,7 @@ def who(ctx: __import__("mcp_wsgi").Context) -> str:
 
 
 def test_manage_py_serves_through_django_as_a_user(tmp_path):
-    folder = copy_of("django_helpdesk", tmp_path)
+    folder = copy_of("django_rest_framework", tmp_path)
     with (folder / "tickets/tools.py").open("a") as tools:
         tools.write(WHO)
     python("manage.py", "migrate", cwd=folder)

@@ -102,7 +102,7 @@ def _problem(entry, rows, outages):
 @contextlib.contextmanager
 def _site(database):
     env = {"DJANGO_SETTINGS_MODULE": "tests.soak.settings", "DATABASE": json.dumps(database)}
-    env["PYTHONPATH"] = ROOT / "examples" / "django_shop"
+    env["PYTHONPATH"] = ROOT / "examples" / "django_tools"
     python("-m", "django", "migrate", env=env)
     token = python("-m", "django", "shell", "-v0", "-c", ISSUE_TOKEN, env=env).stdout.split()[-1]
     port = free_port()

@@ -1,14 +1,11 @@
 from django.contrib import admin
-from django.urls import include, path
+from django.urls import path
 
-from mcp_wsgi.contrib.django import mcp_urls
-from mcp_wsgi.contrib.oauth_toolkit import provider_urls
+from mcp_wsgi.contrib.django_access import assistant_urls
 
-from .tools import endpoint
+from .tools import server
 
 urlpatterns = [
     path("admin/", admin.site.urls),
-    *mcp_urls(endpoint, "mcp"),
-    *provider_urls(),
-    path("connect/", include("mcp_wsgi.contrib.django_access.urls")),
+    *assistant_urls(server, "http://127.0.0.1:8000"),
 ]

@@ -4,6 +4,7 @@ import contextlib
 
 import flask
 import pytest
+import sqlalchemy
 from flask_login import LoginManager, UserMixin, current_user, login_user
 from flask_sqlalchemy import SQLAlchemy
 from sqlalchemy import create_engine, text
@@ -18,6 +19,8 @@ from tests.support.frameworks import in_flask
 from tests.support.messages import call
 from tests.support.postgres import new_database
 from tests.support.web import headers_for
+
+DRIVER = "psycopg2" if sqlalchemy.__version__.startswith("1.") else "psycopg"
 
 
 class User(UserMixin):
@@ -65,7 +68,7 @@ def test_a_caught_query_on_postgresql_is_no_success(server, postgres, is_guarded
 
     site = in_flask(WSGIApp(server, authenticator=authenticate))
     site.config["SQLALCHEMY_DATABASE_URI"] = (
-        f"postgresql+psycopg://postgres@127.0.0.1:{postgres}/{name}"
+        f"postgresql+{DRIVER}://postgres@127.0.0.1:{postgres}/{name}"
     )
     db.init_app(site)
     with site.app_context():
@@ -104,7 +107,7 @@ def test_a_failed_call_rolls_back_where_the_site_commits_after_each_request(serv
         2
     ].text
     with site.app_context():
-        assert list(db.session.scalars(text("SELECT id FROM notes"))) == [1]
+        assert list(db.session.execute(text("SELECT id FROM notes")).scalars()) == [1]
 
 
 def test_a_coroutine_on_a_plain_scoped_session_is_no_false_success(server, client, tmp_path):

@@ -9,6 +9,7 @@ import flask_sqlalchemy
 import flask_wtf
 import pytest
 from marshmallow import Schema, fields
+from sqlalchemy.pool import QueuePool
 
 from mcp_wsgi import Identity, Server, WSGIApp
 from mcp_wsgi.contrib.flask import mcp_blueprint
@@ -97,6 +98,8 @@ def test_the_view_has_the_caller_its_own_context_and_no_csrf_check(tmp_path, tas
     app.config.update(SECRET_KEY="k", TRUSTED_HOSTS=["testserver"])
     app.config["SQLALCHEMY_DATABASE_URI"] = f"sqlite:///{tmp_path}/db"
     app.config["SQLALCHEMY_ENGINE_OPTIONS"] = {"pool_size": 1, "max_overflow": 0, "pool_timeout": 3}
+    app.config["SQLALCHEMY_ENGINE_OPTIONS"]["poolclass"] = QueuePool
+    app.config["SQLALCHEMY_ENGINE_OPTIONS"]["connect_args"] = {"check_same_thread": False}
     db = flask_sqlalchemy.SQLAlchemy(app)
     flask_wtf.CSRFProtect(app)
 

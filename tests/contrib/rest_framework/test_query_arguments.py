@@ -161,10 +161,11 @@ def test_a_query_carries_nested_values(tool):
     def view(req):
         given = Window(data=req.query_params)
         given.is_valid(raise_exception=True)
-        return Response(given.validated_data)
+        return Response([given.validated_data["address"], req.query_params.dict()])
 
     given = {"where": {"state": "in"}, "address": {"name": "Home"}}
-    assert tool(view)(**given).structured == given
+    sent = {"where.state": "in", "address.name": "Home"}
+    assert tool(view)(**given).structured == [{"name": "Home"}, sent]
 
 
 def test_a_list_in_a_filter_is_never_lost(tool, books):

@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+import oauth2_provider
 import pytest
 from django.contrib.auth.models import Permission, User
 from django.utils import timezone
@@ -193,6 +194,8 @@ def test_the_sites_validator_decides(server, ann, settings):
 
 
 def test_an_application_is_asked_with_a_request(server, ann, monkeypatch):
+    if oauth2_provider.__version__ == "3.4.0":
+        pytest.skip("That release does not ask the application of a bearer token.")
     monkeypatch.setattr(
         Application, "is_usable", lambda _, request: "HTTP_X_NO" not in request.headers
     )

@@ -71,6 +71,7 @@ def test_schemas_come_from_the_serializer(desk):
         ["title"],
     )
     assert fields["title"] == {"type": "string", "maxLength": 20, "description": "In one line."}
+    assert fields["priority"].pop("default", 1) == 1  # Only REST framework 3.15.0 tells of it.
     assert fields["priority"] == {
         "type": "integer",
         "enum": [1, 2],

@@ -10,6 +10,8 @@ from urllib.parse import urlsplit
 
 import pytest
 import redis
+from redis.backoff import NoBackoff
+from redis.retry import Retry
 
 from mcp_wsgi import (
     ConfigurationError,
@@ -58,7 +60,8 @@ def test_a_redis_command_that_is_repeated_after_a_lost_reply_counts_once(redis_u
                     return
                 client.sendall(reply)
 
-    with peer(drop_each_first_reply) as port, redis.Redis("127.0.0.1", port) as connection:
+    again = {"retry": Retry(NoBackoff(), 3), "retry_on_error": [redis.ConnectionError]}
+    with peer(drop_each_first_reply) as port, redis.Redis("127.0.0.1", port, **again) as connection:
         counters, records = (
             RedisCounters(connection, prefix="lost:"),
             RedisTaskStore(connection, prefix="lost:"),

@@ -40,7 +40,9 @@ def _working_tokens() -> Any:
 
     now = timezone.now()
     renewable = Q(refresh_token__isnull=False, refresh_token__revoked=None)
-    lifetime = _toolkit().refresh_token_expire_timedelta()
+    lifetime = oauth2_settings.REFRESH_TOKEN_EXPIRE_SECONDS  # A number, a `timedelta` or `None`.
+    if isinstance(lifetime, int | float):
+        lifetime = timedelta(seconds=lifetime)
     if lifetime:
         renewable &= Q(expires__gt=now - lifetime)
     tokens = _toolkit().get_access_token_model().objects.filter(Q(expires__gt=now) | renewable)

@@ -12,6 +12,7 @@ from typing import Any
 
 import flask
 from werkzeug.exceptions import HTTPException
+from werkzeug.wsgi import get_input_stream
 
 from ... import (
     ConfigurationError,
@@ -52,8 +53,9 @@ def mcp_blueprint(
             try:
                 request.max_content_length = length
             except AttributeError:  # Before Flask 3.1, and in some sites' own class, it is fixed.
-                if request.content_length is None:
-                    return bytes(request.stream.read(length))
+                limit = request.max_content_length
+                if request.content_length is None or (limit is not None and length > limit):
+                    return bytes(get_input_stream(request.environ).read(length))
             return bytes(request.get_data())
 
         status, headers, body = app.respond(request.environ, read, request=request)

@@ -158,7 +158,11 @@ def _successor_of(row: Any) -> Any:
 
 
 def _end_family(row: Any) -> None:
-    get_refresh_token_model().revoke_family(row.token_family)
+    if row.token_family is None:
+        return
+    family = get_refresh_token_model().objects.filter(token_family=row.token_family)
+    for token in family.filter(revoked=None):
+        token.revoke()
 
 
 def _may_go_on(user: Any, application: Any) -> bool:

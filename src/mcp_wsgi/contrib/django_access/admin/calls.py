@@ -49,11 +49,11 @@ class _Filter(admin.SimpleListFilter):
     label_column = ""
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
-        recent = Call.objects.values_list(self.column, self.label_column)[:_RECENT_LINES]
+        recent = Call.objects.values(self.column, self.label_column)[:_RECENT_LINES]
         labels: dict[str, str] = {}
-        for value, label in recent:
-            if value and len(labels) < _MOST_CHOICES:
-                labels.setdefault(value, label)
+        for line in recent:
+            if line[self.column] and len(labels) < _MOST_CHOICES:
+                labels.setdefault(line[self.column], line[self.label_column])
         chosen = self.value()
         if chosen is not None:  # Django ignores a filter that has no choices.
             labels.setdefault(chosen, self.label_of(chosen))
