@@ -143,7 +143,11 @@ def at_host(host: str, scheme: str = "https") -> Environ:
 
 
 def with_stored_origin(
-    meta: JSONObject, request: Any, with_headers: bool, holds_token: bool = False
+    meta: JSONObject,
+    request: Any,
+    with_headers: bool,
+    holds_token: bool = False,
+    link_address: str | None = None,
 ) -> JSONObject:
     """The `_meta` to store with a task that this request starts.
 
@@ -159,7 +163,15 @@ def with_stored_origin(
     stored = {"format": 1, "environ": kept}
     if holds_token and has_token:
         stored["held"] = _hold(origin["HTTP_AUTHORIZATION"])
+    if link_address is not None:
+        stored["links"] = link_address
     return meta | {_META_KEY: stored}
+
+
+def stored_link_address(meta: JSONObject) -> str | None:
+    """Where the links of a task's files lead."""
+    address: str | None = meta.get(_META_KEY, {}).get("links")
+    return address
 
 
 def _is_harmless_header(key: str, value: Any) -> bool:

@@ -286,6 +286,8 @@ class Server:
             ui_only: Only a page may call it, and the assistant is not told of it. The client
                 enforces that, so it is no substitute for `scopes`.
             defer_loading: Leave it out of the listing. The assistant finds it with `search_tools`.
+            deduplicate: If a call took 2 seconds or more, and the same caller sends it again within
+                10 minutes, tell its outcome and do not run it again. Use it for a write that adds.
         """
         register = self._registry.decorator(kind_of_tool(options), "", options)
         return register if function is None else register(function)

@@ -85,7 +85,8 @@ def test_the_mark_is_never_written_back(given):
 
 
 ISSUING = [
-    "POST /api/token/", "GET /users/{id}/api-keys", "POST /api-token-auth/", "POST /auth/jwt/create",
+    "POST /api/token/", "GET /users/{id}/api-keys", "POST /api-token-auth/",
+    "POST /auth/jwt/create",
     "GET /apps/{id}/client_secret", "POST /security/login", "POST /users/set_password/",
     "GET /me/totp", "POST /oauth2/authorize",
 ]  # fmt: skip

@@ -1,4 +1,5 @@
-"""Each client is given the bare address of the manual's site. It must sign in once, and make a call.
+"""Each client is given the bare address of the manual's site. It must sign in once, and make a
+call.
 
 After its token has expired, it must call again without the browser.
 """

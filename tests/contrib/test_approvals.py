@@ -20,6 +20,7 @@ from mcp_wsgi.openapi import include_openapi
 from mcp_wsgi.pages import approval_page, visible_text
 from mcp_wsgi.tasks import SQLiteTaskStore, Tasks
 from mcp_wsgi.testing import Client
+from tests.support.apis import Site as Api
 from tests.support.apis import document, json_body
 from tests.support.frameworks import in_django, in_flask, set_up_django
 from tests.support.messages import OLDEST, SECRET
@@ -409,3 +410,95 @@ def test_a_test_gets_the_link_where_a_real_client_would(server, paid, over_http,
     told = client.call_tool("pay", to="bo")
     assert ("https://bank.example/approve/" in told.text) is not is_asked
     assert paid == (["bo"] if is_asked else [])
+
+
+def test_a_used_link_still_says_which_request_it_was(site, ann):
+    browser, path = site.browser("ann"), link(ann.call_tool("pay", to="Bob" + "b" * 5000))
+    decide(browser, path)
+    ann.call_tool("pay", to="Bob" + "b" * 5000)
+    assert re.search(r"<dt>to</dt><dd[^>]*>Bobb{1,200}…<", browser.get(path).text)
+
+
+def test_null_is_not_the_same_as_leaving_a_field_out(site, server, ann):
+    body = json_body({"properties": {"title": {}, "assignee": {"default": None, "nullable": True}}})
+    include_openapi(server, document({"/a": {"patch": body}}), "* /*", app=Api(), confirm=True)
+    ann.approve(ann.call_tool("patch_a", title="New"))
+    assert not ann.call_tool("patch_a", title="New").is_error
+    assert "already" not in ann.call_tool("patch_a", title="New", assignee=None).text
+
+
+@pytest.mark.parametrize("refusal", ["decline", "decline and call", "wait"])
+def test_a_refused_repeat_leads_with_what_was_done(site, ann, skip_time, refusal):
+    browser, path = site.browser("ann"), link(ann.call_tool("pay", to="Bob"))
+    decide(browser, path)
+    for _ in range(2):
+        ann.call_tool("pay", to="Bob")
+    skip_time(601) if refusal == "wait" else decide(browser, path, "decline")
+    if "call" in refusal:
+        assert ann.call_tool("pay", to="Bob").text == "declined"
+    page = browser.get(path).text
+    assert "<h1>Done once, and not repeated</h1>" in page and "not carried out" not in page
+
+
+@pytest.fixture
+def two_links(site, ann):
+    """The first has been approved, and the second is open."""
+    browser, first = site.browser("ann"), link(ann.call_tool("pay", to="Bob", twice=True))
+    decide(browser, first)
+    return browser, first, link(ann.call_tool("pay", to="Bob", twice=True))
+
+
+def test_after_a_yes_and_a_no_each_link_tells_what_came_of_it(ann, two_links):
+    browser, first, second = two_links
+    decide(browser, second, "decline")
+    assert ann.call_tool("pay", to="Bob", twice=True).text == "declined"
+    assert "then stopped" in browser.get(first).text and "Declined" in browser.get(second).text
+    assert "already approved" not in ann.call_tool("pay", to="Bob", twice=True).text
+
+
+@pytest.mark.parametrize("answers_the_second", [False, True])
+def test_a_first_yes_that_is_taken_back_leaves_no_answer_over(
+    ann, two_links, paid, answers_the_second
+):
+    browser, first, second = two_links
+    decide(browser, first, "decline")
+    if answers_the_second:
+        decide(browser, second)
+    assert ann.call_tool("pay", to="Bob", twice=True).text == "declined"
+    assert "no longer open" in browser.get(second).text
+    decide(browser, link(ann.call_tool("pay", to="Bob", twice=True)))
+    assert link(ann.call_tool("pay", to="Bob", twice=True)) == second and paid == []
+
+
+def test_a_first_yes_lasts_while_the_second_is_open(ann, two_links, skip_time):
+    browser, _, second = two_links
+    skip_time(590)
+    decide(browser, second)
+    skip_time(590)
+    assert ann.call_tool("pay", to="Bob", twice=True).text == "paid"
+
+
+def test_a_second_question_that_lapses_is_not_blamed_on_the_assistant(two_links, skip_time):
+    browser, first, _ = two_links
+    skip_time(601)
+    assert "had another question" in browser.get(first).text
+
+
+def test_a_no_is_remembered_after_it_has_expired(site, ann, skip_time):
+    decide(site.browser("ann"), link(ann.call_tool("pay", to="Bob")), "decline")
+    skip_time(601)
+    told = ann.call_tool("pay", to="Bob")
+    assert "declined this once" in told.text
+    assert "already declined" in site.browser("ann").get(link(told)).text
+
+
+@pytest.mark.parametrize("ending", ["…", "\uff0c", "»", "_", "%0A"])
+def test_a_link_opens_with_what_stood_after_it(site, ann, ending):
+    assert "Pay Bob?" in site.browser("ann").get(link(ann.call_tool("pay", to="Bob")) + ending).text
+
+
+def test_a_store_that_fails_on_approve_says_what_to_do(site, server, ann, monkeypatch):
+    browser, path = site.browser("ann"), link(ann.call_tool("pay", to="Bob"))
+    monkeypatch.setattr(server.store, "put", lambda *_: 1 / 0)
+    page = decide(browser, path)
+    assert page.status_code == 503 and "Open this page again" in page.text

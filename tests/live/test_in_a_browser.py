@@ -48,6 +48,8 @@ def test_the_approval_page_on_a_phone(tmp_path, monkeypatch):
         page.goto(link("<img src=x>" + "W" * 300))
         assert page.locator("img").count() == 0
         assert page.evaluate("document.documentElement.scrollWidth") <= 390
+        page.goto(link("A long story. " * 1500))
+        expect(page.get_by_role("button", name="Approve")).to_be_in_viewport()
         page.goto(link("The lid arrived broken."))
         photograph(page, "approvals")
         page.get_by_role("button", name="Approve").click()

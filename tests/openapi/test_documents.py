@@ -136,7 +136,7 @@ def test_references_that_fan_out_give_a_small_schema():
     assert not client.call_tool("it", p0={"p1": {"p2": {"p3": {"p4": {"p5": {}}}}}}).is_error
 
 
-FILE, BYTES = {"type": "string", "format": "binary"}, b"\x89PNG\0\xff"
+FILE, BYTES = {"type": "string", "format": "binary"}, b"\x89PNG\r\n\x1a\n\0\xff"
 ENCODED = base64.b64encode(BYTES).decode()
 
 
@@ -174,7 +174,7 @@ def test_swaggers_form_and_base_path():
     client = one_tool(
         {"parameters": listed}, site := Site(), "post", version="2.0", basePath="/v1/"
     )
-    assert "expected the bytes as base64" in client.call_tool("it", scan="?").text
+    assert "expected a file" in client.call_tool("it", scan="?").text
     client.call_tool("it", scan=ENCODED, n=1)
     assert site.url == "/v1/x" and BYTES in site.body and b'name="n"\r\n\r\n1' in site.body
 

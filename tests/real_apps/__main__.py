@@ -2,12 +2,13 @@
 
 It installs each application, unchanged, into an environment of its own in FOLDER, which must be
 outside the project. Nautobot needs PostgreSQL and Redis, and about twenty minutes for its
-migrations.
+migrations. Baby Buddy is on no package index, so it is cloned to `FOLDER/babybuddy-source`.
 """
 
 import contextlib
 import json
 import os
+import shutil
 import subprocess
 import sys
 import venv
@@ -23,15 +24,32 @@ APPS = {
     "oscar": ["django-oscar-api==3.3.*", "sorl-thumbnail"],
     "helpdesk": ["django-helpdesk==2.6.*", "djoser==2.3.*"],
     "nautobot": ["nautobot==3.3.*"],
+    "babybuddy": ["--requirement", "babybuddy-source/unindexed.txt"],
+    "superset": ["apache-superset==6.1.*"],
 }
+BABY_BUDDY = "--depth=1", "--branch=v2.10.0", "https://github.com/babybuddy/babybuddy"
+
+
+def fetch_baby_buddy(source):
+    if not source.exists():
+        subprocess.run(["git", "clone", "--quiet", *BABY_BUDDY, source], check=True)
+    lines = (source / "requirements.txt").read_text().splitlines()
+    (source / "unindexed.txt").write_text("\n".join(each for each in lines if each[:2] != "-i"))
 
 
 def compare(folder, name):
     home = folder / name
+    if name == "babybuddy":
+        fetch_baby_buddy(folder / "babybuddy-source")
     if not home.exists():
         venv.create(home, with_pip=True, symlinks=True)
-        subprocess.run([home / "bin/pip", "install", "--quiet", *APPS[name]], check=True)
-    env, command = {"PYTHONPATH": f"{ROOT}:{ROOT / 'src'}"}, ["-m", f"{__package__}.compare", name]
+        subprocess.run(
+            [home / "bin/pip", "install", "--quiet", *APPS[name]], cwd=folder, check=True
+        )
+    env, command = (
+        {"PYTHONPATH": f"{ROOT}:{ROOT / 'src'}:{folder / name}-source"},
+        ["-m", f"{__package__}.compare", name],
+    )
 
     def run(program, *arguments):
         given = {"env": environment(env), "cwd": home, "check": True, "stdout": subprocess.PIPE}
@@ -45,6 +63,15 @@ def compare(folder, name):
             if "PGPORT" not in os.environ:  # Otherwise a server of yours keeps the migrated tables.
                 env["PGPORT"] = stack.enter_context(postgres_server())
             run("nautobot-server", "--config", command[-1], "migrate")
+        elif name == "superset":
+            command = ["-m", f"{__package__}.superset"]
+            env |= {"SUPERSET_CONFIG_PATH": Path(__file__).with_name("superset_config.py")}
+            env |= {"SUPERSET_HOME": home}
+            if not (home / "empty.db").exists():
+                run("superset", "db", "upgrade")
+                run("superset", "init")
+                shutil.copy(home / "superset.db", home / "empty.db")
+            shutil.copy(home / "empty.db", home / "superset.db")
         else:
             env["DJANGO_SETTINGS_MODULE"] = f"{__package__}.{name}_settings"
         return json.loads(run("python", *command).splitlines()[-1])
@@ -56,7 +83,7 @@ def main(folder, *names):
     for name in names or [*APPS, *documents.SOURCES]:
         if name in APPS:
             counts = compare(folder, name)
-            is_right &= counts["jobs"] == counts["matching"] and not counts["others"]
+            is_right &= counts["jobs"] == counts["matching"] and not counts["skipped"]
         else:
             found, wrong = recording.check(documents.load(folder, name))
             counts = dict(zip(("operations", "tools", "right requests"), found, strict=True))

@@ -2,7 +2,10 @@
 
 Both start from the same rows, since each is rolled back. They must agree in their reply and in
 every statement that writes. Besides the written jobs, every GET is tried, with the keys that lists
-reveal.
+reveal. A job with a file is sent to REST as a form, and the stored bytes must agree too.
+
+Each write is then put to a second server, which has `confirm=True`. Its questions are written to
+`questions.txt` in the application's folder.
 """
 
 import json
@@ -11,15 +14,17 @@ import re
 import sys
 import time
 import warnings
+import zlib
 from collections import Counter
 from importlib import import_module
+from pathlib import Path
+from unittest.mock import patch
 from urllib.parse import parse_qs, urlsplit
 
-CHANGING = re.compile(
-    r"[0-9a-f]{8}-?([0-9a-f]{4}-?){3}[0-9a-f]{12}|\d{4}-\d\d-\d\d[T -][\d:.-]+|datetime\([^)]*\)|"
-    r"0x[0-9a-f]+|md5\$[\w$]+|(?<=[a-z0-9]_)[0-9a-f]{4}(?![\w-])"
-)
+from mcp_wsgi import File, Server
 
+from .questions import Questions
+from .replies import Rest, difference, steady
 
 # Rows that only the first of two requests writes.
 CACHES = "django_session|constance_constance"
@@ -29,13 +34,9 @@ CACHES = "django_session|constance_constance"
 NO_JOBS = r"swagger|/status/|/docs|/redoc|settings-schema|{name}"
 
 
-def steady(value):
-    """Without what differs from one run to the next: new keys, times and salts."""
-    return CHANGING.sub("~", json.dumps(value, sort_keys=True, default=repr))
-
-
 def attempt(function):
     """What it returned, and what it wrote."""
+    from django.core.files.storage import Storage
     from django.db import connection, transaction
 
     written = []
@@ -45,19 +46,47 @@ def attempt(function):
             written.append(steady([sql, [getattr(each, "adapted", each) for each in values or ()]]))
         return execute(sql, values, many, context)
 
-    with transaction.atomic(), connection.execute_wrapper(note):
+    def save(storage, name, content, max_length=None):
+        content.seek(0)
+        data = content.read()
+        saved.append((storage, usual_save(storage, name, content, max_length)))
+        written.append(steady([name, zlib.crc32(data if type(data) is bytes else data.encode())]))
+        return saved[-1][1]
+
+    saved, usual_save = [], Storage.save
+    with (
+        transaction.atomic(),
+        connection.execute_wrapper(note),
+        patch.object(Storage, "save", save),
+    ):
         reply = function()
+        for storage, name in saved:
+            storage.delete(name)
         transaction.set_rollback(True)
     return reply, sorted(written)
 
 
+def has_files(body):
+    values = body.values() if type(body) is dict else ()
+    return any(isinstance(v[0] if type(v) is list and v else v, File) for v in values)
+
+
+def as_uploads(value):
+    from django.core.files.uploadedfile import SimpleUploadedFile
+
+    if isinstance(value, File):
+        return SimpleUploadedFile(value.name, value.data, value.media_type)
+    return list(map(as_uploads, value)) if type(value) is list else value
+
+
 class Comparison:
-    def __init__(self, tools, tokens):
+    def __init__(self, tools, tokens, asking):
         from django.core.handlers.wsgi import WSGIHandler
         from django.test import Client
 
         self.site, self.browser = WSGIHandler(), lambda: Client(raise_request_exception=False)
         self.tokens, self.counts = tokens, Counter()
+        self.asking, self.questions = asking, Questions()
         places = (
             re.search(r"\(([A-Z]+) (/\S*)\)$", each["description"]).groups() for each in tools
         )
@@ -78,7 +107,12 @@ class Comparison:
         raise LookupError(f"No tool is {method} {url}")
 
     def rest(self, user, method, url, body):
+        from django.test.client import BOUNDARY, MULTIPART_CONTENT, encode_multipart
+
         sent = {"Authorization": f"Token {self.tokens[user]}", "Accept": "application/json, */*"}
+        if has_files(body):
+            form = encode_multipart(BOUNDARY, {k: as_uploads(v) for k, v in body.items()})
+            return self.browser().generic(method, url, form, MULTIPART_CONTENT, headers=sent)
         data = "" if body is None else json.dumps(body)
         return self.browser().generic(method, url, data, "application/json", headers=sent)
 
@@ -98,8 +132,10 @@ class Comparison:
         result, rows = attempt(
             lambda: Client(self.site, token=token).call_tool(through, name=name, arguments=given)
         )
-        answer = rest.json() if "json" in rest.get("Content-Type", "") and rest.content else None
-        problem = difference(rest, answer, result) or (
+        content = b"".join(rest) if rest.streaming else rest.content
+        answer = json.loads(content) if "json" in rest.get("Content-Type", "") and content else None
+        self.counts.update(files=has_files(body) or bool(result.files))
+        problem = difference(Rest(rest.status_code, content), answer, result) or (
             rows != rest_rows and set(rows) ^ set(rest_rows)
         )
         self.counts.update(
@@ -108,6 +144,16 @@ class Comparison:
         if problem:
             print(f"{user}: {method} {url}: {rest.status_code}: {problem!s:.900}", file=sys.stderr)
         return answer
+
+    def ask(self, method, url, body):
+        from mcp_wsgi.contrib.django import identity_for
+        from mcp_wsgi.testing import Client
+
+        name, given = self.call_for(method, url, body)
+        template = next(place[1] for place, tool in self.tools if tool["name"] == name)
+        answer = self.questions.hear(name, "{" in template)
+        client = Client(self.asking, identity_for(self.root), answer=answer)
+        client.call_tool("call_write_tool", name=name, arguments=given)
 
     def sweep(self, user):
         keys = {}
@@ -121,34 +167,10 @@ class Comparison:
                     rows = answer.get("results") if type(answer) is dict else answer
                     if type(rows) is list and rows and type(rows[0]) is dict and "id" in rows[0]:
                         keys[template] = str(rows[0]["id"])
-
-
-def difference(rest, answer, result):
-    if result.is_error != (rest.status_code >= 300):
-        return f"REST: {rest.content[:300]} The tool: {result.text[:500]}"
-    if result.is_error:
-        messages = re.findall(
-            r'(?<=[\[:] ")[^"\\]{4,100}|(?<=\[")[^"\\]{4,100}',
-            json.dumps(answer, ensure_ascii=False),
-        )
-        return (
-            rest.status_code < 500
-            and [each for each in messages if each not in result.text]
-            and f"{answer} / {result.text}"
-        )
-    if answer is None:
-        return False
-    ours = json.loads(result["content"][0]["text"])
-    if type(ours) is dict and "results" in ours:  # Links have become arguments.
-        theirs = answer if type(answer) is dict else {"count": len(answer), "results": answer}
-        shown = len(ours["results"]) if "skip_rows" in ours.get("next", ()) else None
-        if bool(theirs.get("next") or shown) != ("next" in ours):
-            return "They differ on the next page."
-        ours, answer = (
-            [ours.get("count"), ours["results"]],
-            [theirs.get("count"), theirs["results"][:shown]],
-        )
-    return steady(ours) != steady(answer) and f"{steady(ours)[:400]} / {steady(answer)[:400]}"
+        for (method, template), _ in self.tools if user == "root" else ():
+            key = keys.get(template.partition("{")[0])
+            if method == "DELETE" and key and template.count("{") == 1:
+                self.ask(method, re.sub(r"\{\w+\}", key, template), None)
 
 
 def main(name, settings=None):
@@ -163,7 +185,7 @@ def main(name, settings=None):
 
     logging.disable(logging.ERROR)
     import_module(settings.SITE_URLS)
-    import mcp_wsgi.contrib.rest_framework  # noqa: F401
+    from mcp_wsgi.contrib.rest_framework import include_api
     from mcp_wsgi.testing import Client
 
     started = time.process_time()
@@ -171,6 +193,7 @@ def main(name, settings=None):
     registering = time.process_time() - started
     if name != "nautobot":  # Its database is in memory, and empty. The system checks run first.
         call_command("migrate", verbosity=0, skip_checks=False)
+        call_command("createcachetable")
     site = import_module(f"tests.real_apps.{name}_site")
     with transaction.atomic():
         make = get_user_model().objects.create_user
@@ -186,8 +209,14 @@ def main(name, settings=None):
         skipped = [str(each.message) for each in warned if "cannot be a tool" in str(each.message)]
         print(*skipped, sep="\n", file=sys.stderr)
         token_for = getattr(site, "token_for", usual_token)
-        comparison = Comparison(tools, {each: token_for(user) for each, user in users.items()})
+        asking = Server("asking", "1", secret="s" * 32)
+        include_api(asking, *settings.PATTERNS, confirm=True, defer_loading=True, trust_caller=True)
+        tokens = {each: token_for(user) for each, user in users.items()}
+        comparison = Comparison(tools, tokens, asking)
+        comparison.root = users["root"]
         for job in jobs:
+            if job[0] != "GET":
+                comparison.ask(*job)
             for user in "bo", "root", "ann":
                 comparison.run(user, *job)
             # Later jobs build on what the first of these was allowed to do.
@@ -195,15 +224,10 @@ def main(name, settings=None):
         for user in users:
             comparison.sweep(user)
         transaction.set_rollback(True)
-    uploads = sum("file" in each for each in skipped)
+    Path("questions.txt").write_text(str(comparison.questions))
+    counts = {"tools": len(tools), "skipped": len(skipped)} | comparison.counts
     times = {"registering": registering, "searching": searching}
-    print(
-        json.dumps(
-            {"tools": len(tools), "uploads": uploads, "others": len(skipped) - uploads}
-            | comparison.counts
-            | times
-        )
-    )
+    print(json.dumps(counts | comparison.questions.counts() | times))
 
 
 def usual_token(user):

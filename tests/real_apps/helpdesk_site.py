@@ -2,6 +2,8 @@
 
 from django.urls import include, path
 
+from .samples import LOG
+
 urlpatterns = [
     path("api/auth/", include("djoser.urls")),
     path("api/auth/", include("djoser.urls.authtoken")),
@@ -24,6 +26,10 @@ def prepare(users):
         ("GET", "/api/tickets/?status=Open", None),
         ("GET", "/api/user_tickets/?page_size=1", None),
         ("POST", "/api/followups/", {"ticket": 1, "title": "Seen", "comment": "Yes."}),
+        ("POST", "/api/tickets/", ticket | {"attachment": LOG}),
+        ("POST", "/api/followups/", {"ticket": 1, "title": "Logs", "attachments": [LOG]}),
+        ("POST", "/api/followups-attachments/", {"followup": 1, "file": LOG}),
+        ("PUT", "/api/followups-attachments/1/", {"followup": 1, "file": LOG}),
         (
             "POST",
             "/api/users/",

@@ -14,3 +14,4 @@ place["NAME"] = os.environ.get("PGDATABASE", "postgres")
 DATABASES = {"default": {"ENGINE": "django.db.backends.postgresql", **place}}
 ROOT_URLCONF, SITE_URLS = "tests.real_apps.urls", "nautobot.core.urls"
 INSTALLATION_METRICS_ENABLED = False
+PATTERNS = ["* /api/*"]

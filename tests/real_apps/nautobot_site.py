@@ -1,9 +1,12 @@
 """Nautobot: some rows, and jobs for a reader, a user with no rights, and a superuser."""
 
 from django.contrib.contenttypes.models import ContentType
+from django.core.files.uploadedfile import SimpleUploadedFile
 from nautobot.dcim import models as dcim
-from nautobot.extras.models import Role, Status
+from nautobot.extras.models import FileProxy, Role, Status
 from nautobot.users.models import ObjectPermission, Token
+
+from .samples import photo
 
 
 def token_for(user):
@@ -29,6 +32,9 @@ def prepare(users):
     by_key = {name: str(row.pk) for name, row in common.items()}
     by_name = by_key | {"status": "Active", "location": {"name": "ams"}, "role": {"name": "Switch"}}
     port = {"device": str(first.pk), "name": "eth0", "type": "1000base-t", "status": "Active"}
+    attachment = {"content_type": "dcim.device", "object_id": str(first.pk), "name": "Front"}
+    attachment |= {"image_height": 300, "image_width": 300}
+    stored = FileProxy.objects.create(name="a.png", file=SimpleUploadedFile("a.png", photo().data))
     return [
         ("POST", "/api/dcim/devices/", by_key | {"name": "a2"}),
         ("POST", "/api/dcim/devices/", by_name | {"name": "a3"}),
@@ -45,6 +51,9 @@ def prepare(users):
             {"prefix": "10.0.0.0/24", "status": "Active", "namespace": "Global"},
         ),
         ("POST", "/api/extras/tags/", {"name": "old", "content_types": ["dcim.device"]}),
+        ("POST", "/api/extras/image-attachments/", attachment | {"image": photo()}),
+        ("PATCH", f"/api/dcim/device-types/{model.pk}/", {"front_image": photo()}),
+        ("GET", f"/api/extras/file-proxies/{stored.pk}/download/", None),
         ("POST", "/api/graphql/", {"query": "{devices {name}}"}),
         ("GET", "/api/dcim/devices/?limit=1&offset=1&depth=1", None),
         ("GET", "/api/dcim/devices/?name__ic=a&location=ams&sort=-name", None),

@@ -40,6 +40,8 @@ def example(schema, generator, depth=0):
         return example(generator.choice(branches or schema["anyOf"]), generator, depth)
     if "enum" in schema:
         return generator.choice(schema["enum"])
+    if "upload" in schema.get("properties", ()) and "base64" in schema["properties"]:
+        return {"name": "a.bin", "base64": base64.b64encode(b"\0\xffbytes").decode()}
     match schema.get("type"):
         case "object":
             needed, members = schema.get("required", ()), schema.get("properties", {})
@@ -160,7 +162,8 @@ def expect(document, method, key, schema, given, seen):
             fields
         ) - {"body"}
     else:
-        assert seen.body in (fields["body"].encode(), b"\0\xffbytes")
+        is_a_file = type(fields["body"]) is dict
+        assert seen.body == (b"\0\xffbytes" if is_a_file else fields["body"].encode())
 
 
 def check(document):

@@ -37,3 +37,4 @@ classes = ["SessionAuthentication", "TokenAuthentication"]
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [f"rest_framework.authentication.{name}" for name in classes]
 }
+PATTERNS = ["* /api/*"]

@@ -16,7 +16,7 @@ LAYERS = [
     "foreign", "logs", "frameworks", "protocol", "supported",
     "forwarding", "jsonschema", "stores", "porting",
     "encoding", "signatures", "access", "engine", "registry", "features", "subscriptions", "server",
-    "auth", "http", "pages", "bridge", "openapi", "schema", "tasks", "stdio", "testing", "__init__",
+    "auth", "pages", "http", "bridge", "openapi", "schema", "tasks", "stdio", "testing", "__init__",
     "cli", "__main__", "contrib",
 ]  # fmt: skip
 FRAMEWORKS = ("django", "rest_framework", "oauth2_provider", "flask", "werkzeug", "sqlalchemy")

@@ -18,12 +18,13 @@ from tests.support.places import ROOT
 from tests.support.postgres import new_database, postgres_files
 from tests.support.processes import free_port, python, running
 
-from .users import FAILURE, SUCCESS, UNSURE, NoAnswerError, User
+from .users import FAILURE, REPEATED, SUCCESS, UNSURE, NoAnswerError, User
 
-WRITERS = "call", "confirmation", "older_confirmation", "task"
+WRITERS = "call", "confirmation", "older_confirmation", "task", "repeat"
 KINDS = [*WRITERS, *WRITERS, "task", "task", "page", "page", "listen", "listen", "listen"]
 # After a restart, Django's pool hands out each of its dead connections once.
 POOL_RECOVERS_IN = 5
+SPARED = 30
 ISSUE_TOKEN = (
     "from shop.models import Token, User; print(Token.issue(User.objects.create_superuser('ann')))"
 )
@@ -88,6 +89,11 @@ def soak(seconds, seed, pause=20):
 
 def _problem(entry, rows, outages):
     is_in_outage = any(entry.began < end and entry.ended > start for start, end in outages)
+    if entry.told == REPEATED:  # A store that has failed is left alone for a while.
+        is_spared = any(
+            start < entry.ended and entry.began < end + SPARED for start, end in outages
+        )
+        return None if is_spared else "A repeat ran, although the store was up"
     if rows > 1:
         return "It ran twice"
     if entry.told == SUCCESS:

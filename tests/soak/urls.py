@@ -1,4 +1,4 @@
-"""The example's tools, two more that ask and that take time, and an ordinary page."""
+"""The example's tools, three more that ask and that take time, and an ordinary page."""
 
 import time
 import uuid
@@ -19,7 +19,8 @@ server = Server(
     "soak",
     "1",
     secret=settings.SECRET_KEY,
-    tasks=Tasks(DatabaseTaskStore(), lease=10),
+    store=DatabaseTaskStore(),
+    tasks=Tasks(lease=10),
     counters=DatabaseCounters(),
     subscriptions=Subscriptions(),
     question_ttl=20,
@@ -47,6 +48,12 @@ def work(job: str, steps: int, ctx: Context) -> str:
     for step in range(steps):
         ctx.progress(step)
         time.sleep(0.1)
+    return enter(job)
+
+
+@server.tool(deduplicate=True)
+def slowly(job: str) -> str:
+    time.sleep(3.5)
     return enter(job)
 
 

@@ -4,12 +4,14 @@ import contextlib
 import http.client
 import json
 import time
+from concurrent.futures import ThreadPoolExecutor, wait
 
 from tests.support.messages import WITH_TASKS, call, request
 from tests.support.older import OlderClient, last_event
 from tests.support.web import headers_for, post, send
 
 SUCCESS, FAILURE, UNSURE = "success", "failure", "unsure"
+REPEATED = "run again"
 # A connection that broke, and the helpers' complaints about a status such as 503.
 BROKEN = OSError, http.client.HTTPException, AssertionError, ValueError, KeyError
 PATIENCE = 60
@@ -58,6 +60,18 @@ class User:
 
     def call(self, job):
         return self.once(call("add_product", {"name": job, "price": "1"}))
+
+    def repeat(self, job):
+        """It sends a slow call again after three seconds, as a client that has given up does."""
+        message = call("slowly", {"job": job})
+        with ThreadPoolExecutor(1) as abandoned:
+            first = abandoned.submit(self.once, message)
+            if not wait([first], timeout=3).done:
+                with contextlib.suppress(*BROKEN):
+                    text = json.dumps(self.post(message).json)
+                    if "not run again" not in text:  # The store was down, and could hold no note.
+                        return REPEATED
+            return first.result()
 
     def confirmation(self, job):
         message = call("confirm", {"job": job}, capabilities={"elicitation": {}})

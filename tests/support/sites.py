@@ -33,7 +33,13 @@ class Site(NamedTuple):
 SITE_VARIABLE = "MCP_WSGI_TEST_SITE"  # It is set in the second process.
 WITH_DESK = ("-o", "addopts=--import-mode=importlib", "--ds=tests.contrib.desk.settings")
 WITH_NOTES = ("-o", "addopts=--import-mode=importlib", "--ds=tests.contrib.notes.settings")
-ON_MARIADB = ("test_database_stores", "test_deadlocks", "test_refreshing", "test_admin_pages")
+ON_MARIADB = (
+    "test_database_stores",
+    "test_deadlocks",
+    "test_files",
+    "test_refreshing",
+    "test_admin_pages",
+)
 SITES = [
     Site("postgresql", "django"),
     Site("pool", "django", has_pool=True),

@@ -18,7 +18,9 @@ from .operation import Operation
 from .selection import Chosen, Selection, shape_of
 
 
-def _by_path(operation: Operation) -> Iterable[Hashable]:
+def by_path(operation: Operation) -> Iterable[Hashable]:
+    if operation.place is not None:
+        return [operation.place]
     base = operation.base_path()
     return [(operation.method, shape_of(base + path)) for path in operation.paths]
 
@@ -36,7 +38,11 @@ class Included:
     check: Callable[[], object] = lambda: None
     # The operations that a wildcard has passed over, since they seem to issue credentials.
     passed_over: Callable[[], Iterable[Operation]] = lambda: ()
-    places_of: Callable[[Operation], Iterable[Hashable]] = _by_path
+    # Every GET of the same API, exposed or not. A confirmation reads its record with one.
+    reads: Callable[[], Iterable[Operation]] = lambda: ()
+    # The operations that `exclude` names.
+    left_out: Callable[[], Iterable[Operation]] = lambda: ()
+    places_of: Callable[[Operation], Iterable[Hashable]] = by_path
     # Whether the operations cannot be found until the application has been put together.
     is_late: bool = True
     # If not, they come from Django's URLconf, which a system check may read.
@@ -94,7 +100,14 @@ class Included:
 
 def of_a_selection(selection: Selection, door: Callable[[], Door], **more: Any) -> Included:
     return Included(
-        selection.chosen, door, selection.matched, selection.check, selection.passed_over, **more
+        selection.chosen,
+        door,
+        selection.matched,
+        selection.check,
+        selection.passed_over,
+        selection.api.reads,
+        selection.left_out,
+        **more,
     )
 
 

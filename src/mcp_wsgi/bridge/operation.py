@@ -1,9 +1,10 @@
 """`Operation`: one method of one path of an API, as plain data. It is all that a source makes."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from types import MappingProxyType
+from typing import Any, Literal, NamedTuple
 
 from ..protocol import JSONObject
 
@@ -18,6 +19,26 @@ PARAMETER = re.compile(r"\{([^{}]*)\}")
 Place = Literal["path", "field", "body", "query", "header"]
 
 
+class About(NamedTuple):
+    """How a question shows an argument to a person."""
+
+    label: str = ""
+    # The words for each of its choices, by the value as text.
+    choices: Mapping[str, str] = MappingProxyType({})
+    # If it holds keys of other records: finds the path of their GET, such as `/users/{id}/`.
+    find_related: Callable[[], str | None] | None = None
+    when_empty: str = "(none)"
+
+
+class InAForm(NamedTuple):
+    """What becomes of a field if a file turns its JSON body into a form, which can say less."""
+
+    # A form that leaves out a checkbox or a list of relations switches it off, or empties it.
+    changes_if_left_out: bool = False
+    is_empty_if_left_out: bool = False
+    can_be_null: bool = True
+
+
 @dataclass
 class Argument:
     """One value of a request. `key` is the API's name for it, and `name` the one that we prefer."""
@@ -29,9 +50,12 @@ class Argument:
     # How it is written as text: OpenAPI's names, `json` and `dotted`. See `requests/styles.py`.
     style: str = "form"
     explode: bool = True
-    # For bytes, which the assistant gives as base64: their media type.
+    # For a file of an OpenAPI document: the type that it declares, and how bare text is read.
     file_type: str | None = None
+    bare_file: Literal["base64", "text"] = "base64"
+    in_a_form: InAForm = field(default_factory=InAForm)
     name: str = ""
+    about: About = field(default_factory=About)
 
     @property
     def preferred_name(self) -> str:
@@ -47,6 +71,8 @@ class Inputs:
     arguments: list[Argument] = field(default_factory=list)
     # That of the request's body, if it has one.
     media_type: str | None = None
+    # Whether a call that has a file sends a multipart form in place of that.
+    is_a_form_with_files: bool = False
     # Whether to send a body even when no argument goes into it.
     needs_body: bool = True
     # Whether an argument that is not declared goes into the body.
@@ -82,11 +108,15 @@ class Operation:
     title: str = ""
     tags: tuple[str, ...] = ()
     only_adds: bool = False
+    # What one of its records is called, if the source knows that better than the path tells it.
+    noun: str = ""
     has_own_permissions: bool = True
     # Whether a value makes the path of one of its neighbours, given the path that was built.
     is_anothers: Callable[[str], bool] = lambda path: False
     # What stands before each of `paths` in a request.
     base_path: Callable[[], str] = lambda: ""
+    # What it is known by, if its path is not the site's own. See `included.py`.
+    place: Hashable = None
 
     def __str__(self) -> str:
         if not self.paths:  # A viewset's route is looked for later.

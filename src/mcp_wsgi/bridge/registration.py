@@ -5,6 +5,7 @@ whole and a document cannot be made. So what is registered is a `Source`, which 
 they are first needed. It is a registration like any other, and so another server can include it.
 """
 
+import inspect
 from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import Any
@@ -33,20 +34,27 @@ def include(server: Server, included: Included, prefix: str, options: JSONObject
     for name in "input_schema", "output_schema":
         if name in usual:
             raise ConfigurationError(f"{name} cannot be given: the API's own description is used.")
-    question = options.get("confirm")
-    is_text = hasattr(question, "format_map")  # Django's lazy text is no `str`.
-    if not is_text and not isinstance(question, bool | None):
-        raise ConfigurationError('confirm must be True or a message, as in "Delete {id}?".')
+    check_confirm(options.get("confirm"))
     if not isinstance(prefix, str) or prefix.strip("_") != names.plain(prefix).strip("_"):
         raise ConfigurationError(f'prefix must be text such as "shop_", not {prefix!r}.')
-    given = options | usual | _fields_in(options) | {"prefix": prefix}
+    given = options | usual | fields_in(options) | {"prefix": prefix}
     included.rivals = server.engine.feature(included_in)
     registration = Registration(Source, "", included, given, server.engine.settings)
     server.engine.feature(Registry).add(registration)
     included.rivals.append(included)
 
 
-def _fields_in(options: JSONObject) -> JSONObject:
+def check_confirm(question: Any) -> None:
+    is_text = hasattr(question, "format_map")  # Django's lazy text is no `str`.
+    is_a_function = callable(question) and not inspect.iscoroutinefunction(question)
+    if not (is_text or is_a_function or isinstance(question, bool | None)):
+        raise ConfigurationError(
+            'confirm must be True, a message such as "Delete {id}?", or a function, not async, of '
+            "(ctx, arguments)."
+        )
+
+
+def fields_in(options: JSONObject) -> JSONObject:
     """As sets, in case they are iterators."""
     found: JSONObject = {}
     for option in "hidden_fields", "shown_fields":
@@ -96,7 +104,6 @@ class Source(Registered):
             raise ConfigurationError(
                 f"name= needs patterns that match one operation, and these match {len(chosen)}."
             )
-        kind = kind_of_tool(options, ApiTool)
         tools = offer_tools(engine)
         taken = []
         shared = []
@@ -110,7 +117,7 @@ class Source(Registered):
                 continue
             handler = ApiHandler(operation, included, is_named)
             merged = {**_usual_options(operation, options), **options, "name": name}
-            tool = kind("", handler, merged, self.settings)
+            tool = kind_of_tool(merged, ApiTool)("", handler, merged, self.settings)
             tool.join(engine)
             engine.feature(Registry).targets.append(tool)
         if taken:
@@ -137,4 +144,6 @@ def _usual_options(operation: Operation, given: Mapping[str, Any]) -> JSONObject
     else:
         options["destructive"] = not operation.only_adds
         options["idempotent"] = operation.method in ("PUT", "DELETE")
+        # Not for a PATCH: slow changes to 1, 2 and 1 again would end at 2.
+        options["deduplicate"] = operation.method == "POST" and not given.get("idempotent")
     return options

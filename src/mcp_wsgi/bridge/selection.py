@@ -78,6 +78,9 @@ class Api:
     def names(self) -> dict[Operation, str]:
         return names.for_tools(list(self.shapes))
 
+    def reads(self) -> list[Operation]:
+        return [each for each in self.shapes if each.method == "GET"]
+
     def matching(self, pattern: Pattern) -> list[Operation]:
         return [op for op, shapes in self.shapes.items() if pattern.matches(op.method, shapes)]
 
@@ -110,6 +113,9 @@ class Selection:
     @cached_property
     def _left_out(self) -> set[Operation]:
         return {each for pattern in self._excluded for each in self.api.matching(pattern)}
+
+    def left_out(self) -> set[Operation]:
+        return self._left_out
 
     def matched(self) -> list[Operation]:
         return list(map(self._as_matched, self._matched))

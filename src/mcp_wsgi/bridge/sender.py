@@ -8,7 +8,7 @@ whoever asked for it.
 from typing import NamedTuple
 
 from ..auth.authenticator import command_token
-from ..engine import MAY_STAND, Call, Crash, Settings
+from ..engine import MAY_STAND, Call, Crash, MayStand, Settings
 from ..forwarding import TOKEN_IS_GONE, Environ, of_the_site, origin_of, task_origin
 from ..logs import log_failure
 from ..protocol import ToolError
@@ -76,7 +76,7 @@ class Sender:
         try:
             response = self._door.send(prepared.environ | {REPORT: report}, self._settings)
         except Unreadable as error:
-            raise ToolError(f"{error} {_may_stand(method)}".strip()) from None
+            raise MayStand(f"{error} {_may_stand(method)}".strip()) from None
         except Exception as error:
             if not incidents:
                 report(error)

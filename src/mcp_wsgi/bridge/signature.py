@@ -4,7 +4,7 @@ from typing import Any, NamedTuple, get_args
 
 from ..jsonschema import map_subschemas, object_schema, published
 from ..jsonschema.portable import any_value
-from ..protocol import JSONObject, clip, encode
+from ..protocol import JSONObject, clip, encode, has_files, is_file_schema
 from . import names
 from .operation import Argument, Inputs, Place
 
@@ -69,6 +69,7 @@ class Signature:
         if only_reads:
             self.enforced["properties"]["skip_rows"] = _SKIP_ROWS
         self.published: JSONObject = published(self.enforced)
+        self.has_files = has_files(self.published)
 
     def names_in(self, place: Place) -> dict[str, str]:
         """From the API's key for each argument in this place, to the assistant's name for it."""
@@ -161,9 +162,9 @@ def _shortened(schema: JSONObject) -> JSONObject:
 
 
 def _cut_down(schema: Any, depth: int, cut: _Cut) -> Any:
-    if type(schema) is not dict:
+    if type(schema) is not dict or is_file_schema(schema):
         return schema
-    if depth >= cut.first_without_members:
+    if depth >= cut.first_without_members and not has_files(schema):
         schema = {key: value for key, value in schema.items() if key not in _ABOUT_MEMBERS}
     inner_depth = depth
     if "properties" in schema:

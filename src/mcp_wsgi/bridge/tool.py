@@ -11,14 +11,14 @@ keep after a refusal, such as a throttle's count.
 import re
 import warnings
 from collections import defaultdict
-from functools import cached_property
-from typing import Any
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
 
-from ..engine import Call, Context, non_atomic, running
+from ..engine import Call, Context, Engine, non_atomic, running
 from ..features.tools.tool import Tool
 from ..jsonschema import Budget
 from ..logs import log_failure
-from ..protocol import ConfigurationError, JSONObject, Result, ToolError, clip, encode
+from ..protocol import ConfigurationError, JSONObject, Result, ToolError
 from ..signatures import Arguments, Handler, Shape
 from .credentials import Withholder, issues_credentials, refuse_the_mark
 from .included import Included
@@ -31,6 +31,10 @@ from .requests.request import Request
 from .requests.styles import text_of
 from .sender import Sender
 from .signature import Signature
+
+if TYPE_CHECKING:
+    from ..features.files.arguments import FileArguments
+    from .confirming.records import Getters
 
 _CONTEXT = "the context"  # No argument can have this name.
 # A name in braces, as in "Delete {id}?". Doubled braces are only braces.
@@ -82,10 +86,10 @@ class ApiTool(Tool):
     calls_the_site = True
 
     def _read_function(self) -> None:
-        operation = self.handler.operation
+        operation = self.operation
         self.is_restricted = True  # So that `is_offered` is asked.
         self.has_own_permissions = operation.has_own_permissions
-        self.needs_token = self.handler.source.is_a_document
+        self.needs_token = self.source.is_a_document
         self.http_method = operation.method
         self.tags = operation.tags
         if operation.paths:
@@ -94,18 +98,40 @@ class ApiTool(Tool):
         self._signature: Signature | None = None
         self._why_broken: str | None = None
 
+    @property
+    def source(self) -> Included:
+        return self.handler.source
+
+    @property
+    def operation(self) -> Operation:
+        return self.handler.operation
+
+    def join(self, engine: Engine) -> None:
+        super().join(engine)
+        self._neighbours = engine.feature(api_tools_of)
+        self._neighbours.append(self)
+
+    def is_usable_by(self, call: Call) -> bool:
+        return not self.missing_scopes(call.identity) and self.passes_when(call.identity)
+
+    def in_one_spelling(self, arguments: JSONObject) -> JSONObject:
+        """No default is filled in: to leave a field out of a change is not to reset it."""
+        given = self.arguments.repaired(arguments, Budget())
+        given.pop("return_fields", None)
+        return given
+
     def why_broken(self) -> str | None:
         if self._signature is None and self._why_broken is None:
             try:
                 self._signature = self._read_operation()
             except ConfigurationError as error:
-                self._why_broken = f"{self.handler.operation} cannot be a tool: {error}"
-                self.handler.source.skip(self._why_broken)
+                self._why_broken = f"{self.operation} cannot be a tool: {error}"
+                self.source.skip(self._why_broken)
         return self._why_broken
 
     def _read_operation(self) -> Signature:
-        operation = self.handler.operation
-        self.handler.source.refuse_if_shared(operation)
+        operation = self.operation
+        self.source.refuse_if_shared(operation)
         try:
             with self.handler.door().describing():
                 inputs = operation.read(self.options)
@@ -118,7 +144,8 @@ class ApiTool(Tool):
             incident = log_failure(f"reading {operation}", error, self.settings.log_tracebacks)
             reason = f"reading it raised {error!r} (incident {incident})."
             raise ConfigurationError(reason) from error
-        for name in _PLACEHOLDER.findall(str(self.options.get("confirm"))):
+        question = self.options.get("confirm")
+        for name in _PLACEHOLDER.findall("" if callable(question) else str(question)):
             if name not in signature.by_name:
                 raise ConfigurationError(f"its confirm names {name!r}, which is no argument.")
         return signature
@@ -135,7 +162,12 @@ class ApiTool(Tool):
         """It is compiled here, on the first call."""
 
         def load(given: JSONObject) -> JSONObject:
-            return dict(compiled.validator.with_whole_numbers(given))
+            loaded = dict(compiled.validator.with_whole_numbers(given))
+            if not self.signature.has_files:
+                return loaded
+            from ..signatures.files import with_files
+
+            return dict(with_files(compiled.schema, loaded))
 
         shape = Shape(self.signature.enforced, load)
         settings = self.settings
@@ -143,6 +175,15 @@ class ApiTool(Tool):
             shape, settings.repairs_quoted_arguments, settings.ignored_arguments
         )
         return compiled
+
+    @cached_property
+    def files(self) -> "FileArguments | None":  # type: ignore[override]
+        if not self.signature.has_files:
+            return None
+        from ..features.files.arguments import FileArguments
+        from .requests.files import read_bare
+
+        return FileArguments(self.arguments, partial(read_bare, self.signature))
 
     @cached_property
     def withholder(self) -> Withholder:
@@ -167,7 +208,7 @@ class ApiTool(Tool):
 
     def describe_in_full(self) -> JSONObject | None:
         self.handler.door()  # Without one no tool works, which deserves more than a warning.
-        self.handler.source.refuse_if_shared(self.handler.operation)
+        self.source.refuse_if_shared(self.operation)
         reason = self.why_broken()
         if reason is None or self.handler.is_named:  # For a named one, this raises the reason.
             return super().describe_in_full()
@@ -175,6 +216,7 @@ class ApiTool(Tool):
         return None
 
     def check_arguments(self, call: Call) -> None:
+        super().check_arguments(call)
         if self.settings.repairs_quoted_arguments:
             given = call.arguments.items()
             call.arguments = {name: self._as_in_a_url(name, value) for name, value in given}
@@ -193,12 +235,12 @@ class ApiTool(Tool):
         return value
 
     def send(self, ctx: Context, call: Call, arguments: JSONObject) -> RestCall:
-        operation = self.handler.operation
+        operation = self.operation
         request = request_for(operation, self.signature, arguments)
         trusts_caller = bool(self.options.get("trust_caller"))
         sender = Sender(call, self.handler.door(), self.settings, operation, trusts_caller)
         prepared = sender.prepare(request)  # The user is not asked about what cannot be sent.
-        if self.options.get("confirm") and not ctx.confirm(self._question(ctx, arguments)):
+        if self.options.get("confirm") and not self._is_approved(ctx, call, arguments, request):
             raise ToolError("The user declined. Nothing was done.")
         response = sender.send(prepared)
         return RestCall(
@@ -209,7 +251,7 @@ class ApiTool(Tool):
         door = self.handler.door()
         if self.why_broken() is not None or not self.needs_token or not door.knows_routes():
             return None  # A tool from the URLconf has its route by its very nature.
-        sender = Sender(call, door, self.settings, self.handler.operation, trusts_caller=False)
+        sender = Sender(call, door, self.settings, self.operation, trusts_caller=False)
         template = self.signature.inputs.paths[0]
         for probe in PROBES:
             environ = sender.prepare(
@@ -221,20 +263,45 @@ class ApiTool(Tool):
         return False
 
     def render(self, answered: RestCall, call: Call) -> Result:
-        return answered.result(call.revision)
+        return answered.result(call)
 
-    def _question(self, ctx: Context, arguments: JSONObject) -> str:
-        shown = arguments
-        if not self.signature.inputs.is_open:
-            shown = {k: v for k, v in arguments.items() if k in self.signature.by_name}
+    def _is_approved(
+        self, ctx: Context, call: Call, arguments: JSONObject, request: Request
+    ) -> bool:
         question = self.options["confirm"]
-        if question is not True:
-            return str(question).format_map(defaultdict(str, shown))
-        heading = f"Allow “{self.title}”?"
-        if not shown or not ctx.can_ask():  # The approval page lists the arguments itself.
-            return heading
-        lines = [f"{name}: {clip(encode(value).decode(), 500)}" for name, value in shown.items()]
-        return "\n".join([heading, "", *lines])
+        if callable(question):
+            question = verdict_of(question, ctx, dict(arguments))
+            if question is not True:
+                return question is False or ctx.confirm(question)
+        elif question is not True:
+            shown = self.withholder.applied_to(arguments)
+            return ctx.confirm(str(question).format_map(defaultdict(str, shown)))
+        from .confirming.question import Question
+
+        assert request.built is not None, "A tool's own request always has that."
+        about = self, str(self.title), self.signature, self._getters, call, arguments, request.built
+        text = Question(*about).text()
+        return self.settings.questions_of(call).confirm_in_full(text, may_differ=True)
+
+    @cached_property
+    def _getters(self) -> "Getters":
+        from .confirming.records import Getters
+
+        return Getters(self, self._neighbours)
+
+
+def api_tools_of(engine: Engine) -> list[Any]:
+    """For `Engine.feature`."""
+    return []
+
+
+def verdict_of(confirm: Any, ctx: Context, arguments: JSONObject) -> Any:
+    """What a function that was given as `confirm=` says: a message, `True` or `False`."""
+    verdict = confirm(ctx, arguments)
+    is_a_message = hasattr(verdict, "format_map") and bool(str(verdict).strip())
+    if type(verdict) is not bool and not is_a_message:
+        raise ConfigurationError(f"confirm= must return a message, True or False, not {verdict!r}.")
+    return verdict
 
 
 def _is_an_outage(error: Exception) -> bool:

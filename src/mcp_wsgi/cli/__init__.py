@@ -57,9 +57,13 @@ def add_commands(
     port.add_argument("--port", type=int, default=8000, help="0 picks a free one")
     call = argparse.ArgumentParser(add_help=False, parents=[caller, token, output])
     call.add_argument("--yes", action="store_true", help="approve confirmations")
+    call.add_argument("--save", metavar="FOLDER", help="write the files of the result there")
     call.add_argument("name", help="the tool")
     call.add_argument(
-        "arguments", nargs="*", metavar="key=value", help="text, or JSON where text does not fit"
+        "arguments",
+        nargs="*",
+        metavar="key=value",
+        help="text, JSON where text does not fit, or @PATH for a file",
     )
     snapshot = argparse.ArgumentParser(add_help=False)
     snapshot.add_argument(

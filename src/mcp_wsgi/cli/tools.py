@@ -5,14 +5,15 @@ import json
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from ..access import Identity
 from ..auth.authenticator import presenting
 from ..jsonschema import DRAFT_7, Validator, expectation, unquoted
-from ..protocol import JSONObject, ProtocolError, encode, to_bytes
+from ..protocol import File, JSONObject, ProtocolError, encode, has_files, is_file_schema, to_bytes
 from ..server import Server
-from ..testing.client import Client
+from ..testing.client import CallResult, Client
 from .targets import UsageError, load_with_caller
 
 
@@ -54,6 +55,9 @@ def call_tool(options: Namespace) -> int:
             result = client.call_tool(options.name, arguments)
         except ProtocolError as error:
             raise UsageError(f"{error}{_remedy(error, tool, caller)}") from None
+        saved = [] if options.save is None else _save(result, Path(options.save))
+    for path in saved:
+        print(f"Saved {path}", file=sys.stderr)
     if options.json:
         _show(json.dumps(result, indent=2))
     else:
@@ -63,6 +67,27 @@ def call_tool(options: Namespace) -> int:
             )
             _show(block["text"] if block["type"] == "text" else f"[{block['type']}: {about}]")
     return int(result.is_error)
+
+
+def _save(result: CallResult, folder: Path) -> list[Path]:
+    """No file is overwritten."""
+    saved = []
+    try:
+        for file in result.files:
+            folder.mkdir(parents=True, exist_ok=True)
+            with (folder / file.name).open("xb") as output:
+                output.write(file.data)
+            saved.append(folder / file.name)
+    except (OSError, AssertionError) as error:
+        raise UsageError(f"The tool has run, but its file could not be saved: {error}") from None
+    return saved
+
+
+def _file_at(path: str) -> File:
+    try:
+        return File(Path(path).name, Path(path).read_bytes())
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}.") from None
 
 
 def _agree(question: JSONObject) -> bool:
@@ -84,11 +109,18 @@ def _arguments(schema: JSONObject, pairs: list[str]) -> JSONObject:
     """Each value is text if the schema takes that text, and is otherwise read as JSON."""
     if "definitions" in schema:  # Its stamp is not published, and 2020-12 has no such keyword.
         schema = schema | {"$schema": DRAFT_7[0]}
-    root, arguments = Validator(schema).root, {}
+    root = Validator(schema).root
+    arguments: JSONObject = {}
     for pair in pairs:
         key, equals, text = pair.partition("=")
         if not equals:
             raise UsageError(f"Give each argument as key=value, not {pair!r}.")
+        field = schema.get("properties", {}).get(key, {})
+        if text.startswith("@") and has_files(field):
+            takes_several = any(each.get("type") == "array" for each in field.get("anyOf", [field]))
+            file = _file_at(text[1:])
+            arguments[key] = [*arguments.get(key, ()), file] if takes_several else file
+            continue
         nodes = root.for_member(key)
         arguments[key] = text if all(n.accepts(text) for n in nodes) else unquoted(nodes, text)
     return arguments
@@ -103,7 +135,7 @@ def _readable(tool: JSONObject) -> str:
 
 def _members(schema: Any, indent: str) -> Iterator[str]:
     """A line for each, and below it those of a form, a record or a list of records."""
-    if type(schema) is not dict:
+    if type(schema) is not dict or is_file_schema(schema):
         return
     for name, field in schema.get("properties", {}).items():
         yield f"{indent}{name}: {_about(field, name in schema.get('required', ()))}"
@@ -118,8 +150,12 @@ def _about(field: Any, is_required: bool) -> str:
     default = (
         f", default {encode(field['default']).decode()}" if "default" in field else ", optional"
     )
-    about = " or ".join(map(expectation, branches)) + ("" if is_required else default)
+    about = " or ".join(map(_expectation, branches)) + ("" if is_required else default)
     return f"{about}. {field['description']}" if "description" in field else about
+
+
+def _expectation(schema: JSONObject) -> str:
+    return "a file, as @PATH" if is_file_schema(schema) else expectation(schema)
 
 
 def _show(text: str) -> None:

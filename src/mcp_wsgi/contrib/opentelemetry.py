@@ -13,7 +13,7 @@ from opentelemetry import context, metrics, propagate, trace
 
 from .. import Integration, Reply, Server, __version__
 from ..engine.integration import Answer
-from ..protocol import JSONObject, ProtocolError, clip, without_none
+from ..protocol import FILE_KEY, JSONObject, ProtocolError, clip, without_files, without_none
 from ..supported import require
 
 __all__ = ["install"]
@@ -126,12 +126,25 @@ class Tracing(Integration):
             uri = params["uri"] if self._record_content else params["uri"].partition("?")[0]
             span.set_attribute("mcp.resource.uri", uri)
         if self._record_content and method == "tools/call" and span.is_recording():
-            span.set_attribute("gen_ai.tool.call.arguments", _as_text(params.get("arguments")))
+            arguments = reply.recorded_arguments or without_files(params.get("arguments"))
+            span.set_attribute("gen_ai.tool.call.arguments", _as_text(arguments))
             if "error.type" not in shared and reply.error is None:
                 result = json.loads(reply.body)["result"]
-                content = result.get("structuredContent", result.get("content"))
+                content = result.get("structuredContent", _without_files(result.get("content")))
                 span.set_attribute("gen_ai.tool.call.result", _as_text(content))
         self._durations.record(seconds, without_none(**shared))
+
+
+def _without_files(content: Any) -> Any:
+    """A file's blocks hold its bytes and its link. Only its name and size are recorded."""
+    recorded = []
+    for block in content or ():
+        about = block.get("_meta", {}).get(FILE_KEY)
+        if about is None:
+            recorded.append(block)
+        elif block["type"] == "text":
+            recorded.append({"name": about["name"], "size": about["size"]})
+    return recorded or content
 
 
 def _with_our_trace(message: JSONObject, params: JSONObject, meta: JSONObject) -> JSONObject:

@@ -12,7 +12,7 @@ from typing import Any
 from uuid import UUID
 
 from ..foreign import inherits, is_model, is_pydantic_type, package_of
-from ..protocol import ContentBlock, Unsendable
+from ..protocol import ONLY_A_RESULT, ContentBlock, File, Unsendable
 from .durations import format_duration
 
 Converter = Callable[[Any], Any]
@@ -95,6 +95,8 @@ def may_be_a_collection(kind: type) -> bool:
 
 def refuse(value: Any) -> Any:
     name = type(value).__qualname__
+    if isinstance(value, File):
+        raise Unsendable(ONLY_A_RESULT)
     if isinstance(value, ContentBlock):
         raise Unsendable(f"A {name} block cannot stand inside data. Return it in a list of blocks.")
     remedy = "Pass it to list()" if may_be_a_collection(type(value)) else "Return something else"

@@ -11,11 +11,14 @@ from .dispatcher import Engine
 from .execution import running
 from .failures import (
     MAY_STAND,
+    AwaitingFiles,
     AwaitingUser,
     Crash,
     ErrorResult,
     InvalidArguments,
     Limited,
+    MayStand,
+    classify,
     insufficient_scope,
     maybe_saved,
     report_crash,

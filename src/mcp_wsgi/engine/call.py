@@ -31,6 +31,12 @@ class Questions(Protocol):
     def ask(self, key: str, message: str, form: Any) -> Any: ...
     def ask_url(self, key: str, message: str, url: str) -> bool: ...
     def ask_all(self, requests: Mapping[str, Mapping[str, Any]]) -> dict[str, JSONObject]: ...
+    def confirm_in_full(self, message: str, may_differ: bool) -> bool:
+        """For a message that the library has made of a record. See `kinds.Confirmation`."""
+
+    def earlier_run(self) -> str:
+        """A sentence, if this same call has been confirmed and run before."""
+
     def finish(self, failure: Exception | None) -> None:
         """Write what the call must leave in the store, now that its transactions have ended.
 
@@ -72,6 +78,8 @@ class Call:
     pause: Pause | None = None
     # What the handler has added to its result's `_meta`.
     result_meta: JSONObject | None = None
+    # For the audit, if `arguments` hold files: the same with only each file's name and size.
+    recorded_arguments: JSONObject | None = None
     lifespan: Any = None
     questions: Questions | None = None
     progress = -math.inf

@@ -69,6 +69,10 @@ class ChannelHooks:
     def address(self) -> str:
         return ""
 
+    def link_address(self) -> str | None:
+        """The endpoint's address, for the links of files. With `None`, files travel inline."""
+        return None
+
     def has_other_workers(self) -> bool:
         """Whether other processes serve the same endpoint, and so must see the same counts."""
         return False

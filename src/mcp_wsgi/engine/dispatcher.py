@@ -35,6 +35,7 @@ from ..protocol import (
     encoded_id,
     read_request,
     unknown_method,
+    without_files,
 )
 from .call import Call, Outcome
 from .channel import Channel
@@ -162,6 +163,8 @@ class Engine:
             reply = Reply(body, name, revision.version, result, call.outcome)
             if call.outcome == "asked":
                 reply.pause = call.pause
+            if call.recorded_arguments is not None:
+                reply.recorded_arguments = call.recorded_arguments
             return reply
         except ProtocolError as error:
             reply = Reply.failure(error, request_id)
@@ -171,6 +174,7 @@ class Engine:
         reply.method = name if name in self.methods else None
         reply.protocol_version = revision.version if revision else None
         reply.outcome = call.outcome if call else None
+        reply.recorded_arguments = call.recorded_arguments if call else None
         return reply
 
     def identify(self, channel: Channel) -> Identity | None:
@@ -215,6 +219,7 @@ class Engine:
             call.outcome = "denied"
         else:
             call.outcome = "unknown"
+        call.recorded_arguments = without_files(call.arguments)
         _audit(call, hidden.settings if hidden else self.settings, call.outcome, 0.0)
         if call.incident is not None:  # Its `when` failed, so we cannot say that it is not there.
             raise ProtocolError(INTERNAL_ERROR, str(Crash(call.incident)))
@@ -254,7 +259,8 @@ def _audit(call: Call, settings: Settings, outcome: Outcome, seconds: float) -> 
     error, it would repeat work that has been committed.
     """
     channel = call.channel
-    about = channel.audited_as or call.method, call.name, call.arguments, call.identity, outcome
+    arguments = call.arguments if call.recorded_arguments is None else call.recorded_arguments
+    about = channel.audited_as or call.method, call.name, arguments, call.identity, outcome
     for auditor in (each for hooks in settings.hooks for each in hooks.auditors):
         try:
             auditor(AuditRecord(*about, seconds, call.client, channel.address(), call.incident))

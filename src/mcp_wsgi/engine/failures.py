@@ -31,7 +31,11 @@ _FAULT_OUTCOMES: dict[Fault | None, Outcome] = {
 }
 
 
-class Crash(ToolError):
+class MayStand(ToolError):
+    """A failure after which nobody can know how much of the call's work was kept."""
+
+
+class Crash(MayStand):
     """Stands in for an unexpected exception, whose own text must not leave the server."""
 
     def __init__(self, incident: str, more: str = "") -> None:
@@ -50,6 +54,10 @@ class ErrorResult(ToolError):
     def __init__(self, message: str, result: Result) -> None:
         super().__init__(message)
         self.result = result
+
+
+class AwaitingFiles(ErrorResult):
+    """The call did not run, because its files have to be uploaded first."""
 
 
 class Limited(ToolError):
@@ -72,7 +80,11 @@ class InvalidArguments(ToolError):
         super().__init__("\n".join(lines))
 
 
-_ERROR_OUTCOMES: dict[type, Outcome] = {Limited: "limited", AwaitingUser: "asked"}
+_ERROR_OUTCOMES: dict[type, Outcome] = {
+    Limited: "limited",
+    AwaitingUser: "asked",
+    AwaitingFiles: "asked",
+}
 
 
 def insufficient_scope(needed: frozenset[str]) -> ProtocolError:
@@ -135,7 +147,7 @@ def _translate(error: Exception, settings: Settings) -> ToolError | ProtocolErro
 
 def maybe_saved(incident: str) -> ToolError:
     """For a commit of which nobody can know whether it happened, or of which only part did."""
-    return ToolError(
+    return MayStand(
         "The call failed while it was being saved, and all or part of its work may have been kept. "
         f"Check before you repeat it (incident {incident})."
     )

@@ -106,6 +106,11 @@ class Settings(NamedTuple):
             integration=Integrations(self.integration, inner.integration),
         )
 
+    def questions_of(self, call: Call) -> Questions:
+        if call.questions is None:
+            call.questions = self.start_questions(call, self)
+        return call.questions
+
     def limiter(self, rule: RateLimit, *subject: str) -> Limiter:
         return Limiter(rule, [self.name, *subject], self.counters, self.stores)
 

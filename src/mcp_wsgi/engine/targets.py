@@ -17,7 +17,7 @@ from ..access import (
     missing_standard_scope,
     scope_set,
 )
-from ..jsonschema import counted
+from ..jsonschema import Budget, counted
 from ..protocol import (
     INTERNAL_ERROR,
     INVALID_PARAMS,
@@ -147,12 +147,28 @@ class Target:
             )
         call.used_rate_limit = True
 
+    def load(self, call: Call, budget: Budget | None = None) -> Any:
+        """The handler's arguments. Raises `Invalid` with every problem."""
+        return self.arguments.load(call.arguments, budget)
+
+    def in_one_spelling(self, arguments: JSONObject) -> JSONObject:
+        """The same for two calls that differ only in how they spell their arguments."""
+        given = {}
+        for name, schema in self.arguments.schema.get("properties", {}).items():
+            if type(schema) is dict and "default" in schema:
+                given[name] = schema["default"]
+        given |= self.arguments.repaired(arguments, Budget())
+        for parameter in self.handler.parameters:
+            if parameter.default is None and given.get(parameter.name) is None:
+                given.pop(parameter.name, None)
+        return given
+
     def run(self, call: Call) -> Result:
         """Load the arguments, and call the handler inside its transactions and hooks."""
         call.target, budget, settings = self, call.channel.budget, self.settings
         transactions = settings.integration.transactions if self.is_atomic else []
         while True:
-            keywords = self.arguments.load(call.arguments, budget)
+            keywords = self.load(call, budget)
             if self._writes_at_once:
                 call.may_have_committed = True
             try:

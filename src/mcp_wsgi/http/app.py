@@ -6,6 +6,7 @@ refused. Any step may end the request early by raising a `Refusal`, and `_respon
 that turns that into a response.
 """
 
+import re
 from collections.abc import Iterable
 from logging import INFO
 from time import perf_counter
@@ -39,6 +40,9 @@ if TYPE_CHECKING:
     from ..auth.protected_resource import ProtectedResource
 
 
+_ADDRESS = re.compile(r"https?://[^?#\s]+")
+
+
 class WSGIApp:
     """A WSGI application that serves a `Server`, at whatever path it is mounted.
 
@@ -54,6 +58,9 @@ class WSGIApp:
         max_body_bytes: A larger body gets a 413.
         max_batch: The most messages in one batch from an older client. 0 refuses batches.
         realm: The realm that the `WWW-Authenticate` header names.
+        file_links: The endpoint's public address, for the links through which files travel. By
+            default it is the OAuth resource, or else the request's own. With `False` there are no
+            links, and a file of up to 1 MiB travels inside the message.
     """
 
     server: Server
@@ -71,6 +78,7 @@ class WSGIApp:
         max_body_bytes: int = MAX_MESSAGE_BYTES,
         max_batch: int = MAX_BATCH,
         realm: str = "mcp",
+        file_links: str | bool = True,
     ) -> None:
         if not isinstance(server, Server):
             raise ConfigurationError(f"WSGIApp needs a Server, not a {type(server).__name__}.")
@@ -83,6 +91,11 @@ class WSGIApp:
                 raise ConfigurationError("oauth must be ProtectedResource(resource, [issuer]).")
         if type(public) is not bool:
             raise ConfigurationError(f"public must be True or False, not {public!r}.")
+        if type(file_links) is not bool and not _ADDRESS.fullmatch(str(file_links)):
+            raise ConfigurationError("file_links must be False, or the endpoint's whole URL.")
+        self._file_links = file_links
+        if file_links is True and oauth is not None and oauth.resource is not None:
+            self._file_links = oauth.resource
         check_rate_limit(rate_limit)
         server.check()
         self.server, self.authenticator, self.rate_limit = server, authenticator, rate_limit
@@ -134,7 +147,14 @@ class WSGIApp:
     ) -> tuple[int, list[tuple[str, str]], bytes]:
         environ = channel.environ
         verb = environ.get("REQUEST_METHOD")
+        channel.file_links = self._file_links
         try:
+            if "file=" in environ.get("QUERY_STRING", "") and self._file_links:
+                from . import file_links
+
+                answered = file_links.answer(self.server, self._gate, channel, body)
+                if answered is not None:
+                    return answered
             is_metadata = self._metadata_path is not None and self._is_metadata(environ)
             if "HTTP_ORIGIN" in environ:
                 origin = environ["HTTP_ORIGIN"]

@@ -17,6 +17,10 @@ def read_body(environ: Environ, body: Body, limit: int) -> bytes:
     media_type = environ.get("CONTENT_TYPE", "")
     if media_type != "application/json" and _without_parameters(media_type) != "application/json":
         raise refusal(415, "unsupported media type", "The Content-Type must be application/json.")
+    return read_bytes(environ, body, limit)
+
+
+def read_bytes(environ: Environ, body: Body, limit: int) -> bytes:
     if body is None or callable(body):
         declared = environ.get("CONTENT_LENGTH") or ""
         if declared.isdigit() and declared.isascii() and len(declared) < 19:

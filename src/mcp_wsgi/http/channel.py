@@ -15,6 +15,9 @@ from .streams import EventStream, event
 class HTTPChannel(Channel):
     """The reply can be streamed if there is a `start_response`, or a `stream` from `streaming`."""
 
+    # The option `file_links`: an address, `True` for the request's own, or `False`.
+    file_links: str | bool = False
+
     def __init__(
         self, environ: Environ, request: Any, start_response: StartResponse | None
     ) -> None:
@@ -58,6 +61,13 @@ class HTTPChannel(Channel):
         if self.environ.get("SERVER_NAME") == "testserver":
             return False
         return bool(self.environ.get("wsgi.multiprocess"))
+
+    def link_address(self) -> str | None:
+        if self.file_links is not True:
+            return self.file_links or None
+        from .own_address import address_of
+
+        return address_of(self.environ, self.request)
 
     def address(self) -> str:
         """One customer holds a whole IPv6 /64, so that counts as one address."""

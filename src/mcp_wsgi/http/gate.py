@@ -72,8 +72,8 @@ class Gate:
         if CHOSEN_CALLER in channel.environ:
             chosen = channel.environ[CHOSEN_CALLER]()
             channel.identity = chosen and in_tenant(chosen, self._integration.current_tenant())
-        elif self._is_local_only and not _is_from_this_machine(channel.environ):
-            raise refusal(403, "not from this machine", _LOCAL_ONLY)
+        elif self._is_local_only:
+            self.refuse_other_machines(channel)
         elif self._check is not None:
             channel.has_authenticator = True
             scheme, _, token = channel.environ.get("HTTP_AUTHORIZATION", "").strip().partition(" ")
@@ -93,6 +93,11 @@ class Gate:
             channel.identity = in_tenant(identity, self._integration.current_tenant())
         if is_counted and self._limiter is not None:
             self.count(channel)
+
+    def refuse_other_machines(self, channel: HTTPChannel) -> None:
+        """If the endpoint serves only its own."""
+        if self._is_local_only and not _is_from_this_machine(channel.environ):
+            raise refusal(403, "not from this machine", _LOCAL_ONLY)
 
     def count(self, channel: HTTPChannel, calls: int = 1, purpose: str = "") -> None:
         """Count requests against the endpoint's limit, and raise a `Refusal` if it is passed."""

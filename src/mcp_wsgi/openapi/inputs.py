@@ -5,12 +5,23 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 from urllib.parse import parse_qsl
 
-from ..bridge.operation import FORM, JSON, MULTIPART, PARAMETER, Argument, Inputs, Place, is_json
+from ..bridge.operation import (
+    FORM,
+    JSON,
+    MULTIPART,
+    PARAMETER,
+    Argument,
+    InAForm,
+    Inputs,
+    Place,
+    is_json,
+)
 from ..bridge.selection import shape_of
 from ..forwarding import is_reserved, may_be_a_credential
-from ..protocol import ConfigurationError, JSONObject
+from ..protocol import ANY_BYTES, ConfigurationError, JSONObject, has_files
+from . import files, labels
 from .document import Document, name_in
-from .schemas import BYTES, fields_of, is_file, plain_schema
+from .schemas import fields_of, is_file, plain_schema
 
 ParameterType = Callable[[type], tuple[JSONObject, Any] | None]
 Part = Mapping[str, Any]
@@ -43,9 +54,9 @@ def inputs_of(
     if options.get("serializer") is not None:
         _add_serializer(inputs, method, parameter_type(options["serializer"]))
     elif document.is_swagger:
-        _add_swagger_body(inputs, document, operation, parameters)
+        _add_swagger_body(inputs, document, operation, parameters, method)
     elif operation.get("requestBody"):
-        _add_body(inputs, document, document.followed(operation["requestBody"]))
+        _add_body(inputs, document, document.followed(operation["requestBody"]), method)
     if method == "get":
         inputs.needs_body = False
     inputs.reply_types = _reply_types(document, operation)
@@ -112,7 +123,8 @@ def _argument(document: Document, place: Place, given: Part) -> Argument:
     argument = Argument(
         place, str(given["name"]), schema, given.get("required") is True, style, bool(explode)
     )
-    argument.file_type = BYTES if place == "field" and is_file(schema) else None
+    if place == "field" and is_file(schema):
+        files.make_a_file(argument, ANY_BYTES)
     return argument
 
 
@@ -126,11 +138,20 @@ def _add_serializer(inputs: Inputs, method: str, described: tuple[JSONObject, An
     ]
     for name, each in schema["properties"].items():
         is_required = method != "patch" and name in schema.get("required", ())
-        inputs.arguments.append(Argument(place, name, each, is_required))
+        argument = Argument(
+            place, name, each, is_required, "dotted" if place == "field" else "form"
+        )
+        argument.in_a_form = InAForm() if has_files(each) else files.in_a_form(each, method)
+        inputs.arguments.append(argument)
+    inputs.is_a_form_with_files = has_files(schema)
 
 
 def _add_swagger_body(
-    inputs: Inputs, document: Document, operation: Part, parameters: dict[tuple[Any, str], Part]
+    inputs: Inputs,
+    document: Document,
+    operation: Part,
+    parameters: dict[tuple[Any, str], Part],
+    method: str,
 ) -> None:
     kinds = list(operation.get("consumes") or document.root.get("consumes") or ())
     fields = [
@@ -145,10 +166,10 @@ def _add_swagger_body(
         return
     for given in (each for each in parameters.values() if each.get("in") == "body"):
         content = {kind: {"schema": given.get("schema")} for kind in kinds or [JSON]}
-        _add_body(inputs, document, {**given, "content": content})
+        _add_body(inputs, document, {**given, "content": content}, method)
 
 
-def _add_body(inputs: Inputs, document: Document, body: Part) -> None:
+def _add_body(inputs: Inputs, document: Document, body: Part, method: str) -> None:
     listed = body.get("content") or {JSON: {}}
     content = {kind: document.followed(media or {}) for kind, media in listed.items()}
     kind = min(content, key=lambda each: _preference(document, each, content[each]))
@@ -157,7 +178,7 @@ def _add_body(inputs: Inputs, document: Document, body: Part) -> None:
     has_fields = is_json(kind) or kind.startswith((FORM, MULTIPART))
     if "*" in kind:
         has_fields = not is_file(schema)
-        kind = JSON if has_fields else BYTES
+        kind = JSON if has_fields else kind
     # Many generators leave `required` out, although the view cannot do without the body.
     inputs.media_type, inputs.needs_body = kind, body.get("required") is not False
     found = fields_of(schema) if has_fields else None
@@ -166,15 +187,56 @@ def _add_body(inputs: Inputs, document: Document, body: Part) -> None:
         inputs.arguments.append(_whole_body(kind, schema, has_fields, body))
         return
     encodings = media.get("encoding") or {}
+    written = labels.written_members(document, media.get("schema"))
     for name, each in found.properties.items():
         argument = Argument("field", name, each, inputs.needs_body and name in found.required)
+        argument.about = labels.about(document, name, written.get(name))
         if not is_json(kind):
-            _set_encoding(argument, encodings.get(name) or {}, kind)
+            _set_encoding(argument, encodings.get(name) or {})
         inputs.arguments.append(argument)
+    _find_files(inputs, document, content, method)
     if found.others is not None:
         about = {"description": "Further members of the body, besides those that are arguments."}
         others = {"type": "object", "additionalProperties": found.others} | about
         inputs.arguments.append(Argument("body", "other_fields", others))
+
+
+def _find_files(
+    inputs: Inputs, document: Document, content: Mapping[str, Part], method: str
+) -> None:
+    """An operation that takes both JSON and a form gets the form only when a call has a file."""
+    fields = {each.key: each for each in inputs.arguments if each.place == "field"}
+    form = next((media for kind, media in content.items() if kind.startswith(MULTIPART)), None)
+    if form is None:
+        for argument in fields.values():
+            if is_file(argument.schema) and is_json(str(inputs.media_type)):
+                files.make_a_file(argument, ANY_BYTES)
+        return
+    in_the_form = _files_in(document, form)
+    if in_the_form and not str(inputs.media_type).startswith(MULTIPART):
+        inputs.is_a_form_with_files = True
+        for argument in fields.values():
+            argument.in_a_form = files.in_a_form(argument.schema, method)
+    for name, (schema, file_type) in in_the_form.items():
+        if name not in fields:
+            fields[name] = Argument("field", name, schema)
+            inputs.arguments.append(fields[name])
+        fields[name].schema = schema
+        fields[name].in_a_form = InAForm()
+        files.make_a_file(fields[name], file_type)
+
+
+def _files_in(document: Document, form: Part) -> dict[str, tuple[JSONObject, str]]:
+    """By name: the schema and the media type."""
+    found = fields_of(plain_schema(document, form.get("schema") or {}))
+    written = labels.written_members(document, form.get("schema"))
+    encodings = form.get("encoding") or {}
+    kinds = {}
+    for name, schema in found.properties.items() if found else ():
+        kind = files.file_type_of(document, schema, written.get(name), encodings.get(name) or {})
+        if kind is not None:
+            kinds[name] = schema, kind
+    return kinds
 
 
 def _preference(document: Document, kind: str, media: Part) -> int:
@@ -182,31 +244,31 @@ def _preference(document: Document, kind: str, media: Part) -> int:
     if kind.startswith(MULTIPART):
         if (found := fields_of(plain_schema(document, media.get("schema") or {}))) is None:
             return 5
-        return -1 if any(is_file(found.properties[name]) for name in found.required) else 3
+        return -1 if _files_in(document, media).keys() & found.required else 3
     return 0 if kind == JSON else 1 if is_json(kind) else 2 if kind.startswith(FORM) else 4
 
 
-def _set_encoding(argument: Argument, encoding: Part, kind: str) -> None:
+def _set_encoding(argument: Argument, encoding: Part) -> None:
     declared = str(encoding.get("contentType") or "").partition(",")[0].strip()
     argument.style = encoding.get("style") or ("json" if is_json(declared) else "form")
     argument.explode = encoding.get("explode", argument.style == "form")
-    if kind.startswith(MULTIPART) and is_file(argument.schema):
-        argument.file_type = BYTES if "*" in declared or not declared else declared
 
 
 def _whole_body(kind: str, schema: JSONObject, has_fields: bool, body: Part) -> Argument:
     about = schema.get("description") or str(body.get("description") or "") or "The request's body."
-    is_text = re.match(r"text/|.*(xml|yaml|ndjson|graphql)", kind) is not None
-    file_type = None
-    if not has_fields:
-        is_encoded_already = schema.get("format") in ("byte", "base64")
-        file_type = None if is_text or is_encoded_already else kind
-        schema = {"type": "string"}
-        about += " Give its bytes as base64." if file_type else f" Give it as {kind}."
-    is_required = body.get("required") is True
-    return Argument(
-        "body", "body", schema | {"description": about}, is_required, file_type=file_type
+    argument = Argument(
+        "body", "body", schema | {"description": about}, body.get("required") is True
     )
+    if has_fields:
+        return argument
+    argument.schema = {"type": "string", "description": about}
+    is_encoded_already = schema.get("format") in ("byte", "base64")
+    if is_encoded_already or (files.is_text(kind) and not is_file(schema)):
+        argument.schema["description"] += f" Give it as {kind}."
+    else:
+        files.make_a_file(argument, ANY_BYTES if "*" in kind else kind)
+        argument.bare_file = "text" if files.is_text(kind) else "base64"
+    return argument
 
 
 def _reply_types(document: Document, operation: Part) -> tuple[str, ...]:

@@ -13,10 +13,9 @@ from typing import Any, NamedTuple
 from ..jsonschema import FORMS, PYTHON_TYPES, map_subschemas
 from ..jsonschema.patterns import compile_pattern
 from ..jsonschema.portable import choice, either
-from ..protocol import JSONObject, clip
+from ..protocol import ANY_BYTES, JSONObject, clip
 from .document import Document, as_json, key_of, name_in
 
-BYTES = "application/octet-stream"
 _AS_THEY_ARE = (
     "default", "format", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf",
     "minLength", "maxLength", "minItems", "maxItems", "uniqueItems", "minProperties",
@@ -152,7 +151,7 @@ class _Reader:
         if (
             "file" in (types or ())
             or given.get("format") == "binary"
-            or given.get("contentMediaType") == BYTES
+            or given.get("contentMediaType") == ANY_BYTES
         ):
             text = f"{schema.get('description', '')} Give the file's bytes as base64.".strip()
             return {"type": "string", "contentEncoding": "base64", "description": text}

@@ -20,10 +20,12 @@ from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from ..access import Identity, caller_key, digest, in_tenant
-from ..features.questions.approval import Approval, State, approvals_in, user_key
+from ..features.questions.approval import Approval, State, approvals_in, has_run, user_key
+from ..logs import log_failure
 from ..protocol import ConfigurationError
 from ..server import Server
-from .visible_text import laid_out, shown, visible
+from .directions import laid_out, laid_out_value
+from .visible_text import shown, visible
 
 TEMPLATE_NAME = "mcp_wsgi/approval.html"
 TEMPLATE_FOLDER = Path(__file__).parent / "templates"
@@ -40,7 +42,7 @@ POLICY_HEADER = "Content-Security-Policy"
 
 _POLICY = "frame-ancestors 'none'; base-uri 'none'"
 # A link that was cut out of a sentence may have brought its punctuation along.
-_KEY = re.compile(r"""([0-9a-f]{40})[\s./)\]>,;:!'"*`。\u201d\u2019\uff09]*""")
+_KEY = re.compile(r"([0-9a-f]{40})[\W_]*")
 _DECISIONS: dict[str, State] = {"approve": "approved", "decline": "declined"}
 
 
@@ -84,9 +86,21 @@ def not_verified(server: Server, visitor: Any) -> Shown:
 
 def show(server: Server, link: str, visitor: Any, form: Mapping[str, Any] | None) -> Shown:
     """`visitor` is the browser's user, or an `Identity` for it. `form` is the data of a POST."""
+    context = {"state": "missing", "server": server.name, "account": visible(_name_of(visitor))}
+    try:
+        return _show(server, link, visitor, form, dict(context))
+    except ConfigurationError:
+        raise
+    except Exception as error:  # No traceback: a store's message may hold its password.
+        incident = log_failure("the approval page", error, with_traceback=False)
+        return Shown(503, context | {"reason": "unavailable", "incident": incident})
+
+
+def _show(
+    server: Server, link: str, visitor: Any, form: Mapping[str, Any] | None, context: dict[str, Any]
+) -> Shown:
     signer = server.engine.settings.site.signer
     approvals = approvals_in(server.store)
-    context = {"state": "missing", "server": server.name, "account": visible(_name_of(visitor))}
     found = _KEY.fullmatch(link)
     if found is None:
         return Shown(404, context | {"reason": "damaged"})
@@ -104,8 +118,11 @@ def show(server: Server, link: str, visitor: Any, form: Mapping[str, Any] | None
     decision = _DECISIONS.get(str(form.get("decision")))
     if decision is None or not signer.verifies("approval form", signed, str(form.get("token"))):
         return Shown(403, context | {"is_stale": True})
-    decide = partial(_decide, approval.nonce, decision, server.engine.settings.question_ttl)
-    if approvals.change(key, decide):
+    ttl = server.engine.settings.question_ttl
+    if approval.can_become(decision):
+        for earlier in approval.follows:
+            approvals.change(earlier, partial(_prolong, key, ttl))
+    if approvals.change(key, partial(_decide, approval.nonce, decision, ttl)):
         return Shown(303, context)
     return Shown(303, context, "?late")
 
@@ -134,20 +151,24 @@ def _decide(nonce: str, decision: State, ttl: float, approval: Approval) -> bool
     return approval.decision == decision
 
 
+def _prolong(key: str, ttl: float, earlier: Approval) -> None:
+    """The call will need its earlier answers too, when it comes back for the one under `key`."""
+    if earlier.waits_for == key and earlier.state in ("approved", "declined"):
+        earlier.expires = time.time() + ttl
+
+
 def _about(approval: Approval) -> dict[str, Any]:
     message = visible(approval.message)
-    heading, _, details = message.partition("\n\n")
-    arguments = []
-    for name, value in approval.arguments.items():
-        arguments.append((visible(approval.labels.get(name, name)), shown(value)))
+    heading, _, details = message.partition("\n")
+    labelled = [(visible(approval.labels.get(k, k)), v) for k, v in approval.arguments.items()]
     return _state_of(approval) | {
         "tool": approval.tool,
         "title": visible(approval.title or approval.tool),
         "message": message,
-        "arguments": arguments,
+        "arguments": [(name, shown(value)) for name, value in labelled],
         "heading": laid_out(heading),
-        "details": details and laid_out(details),
-        "rows": [(name, laid_out(value)) for name, value in arguments],
+        "details": [laid_out(line) for line in details.strip("\n").splitlines()],
+        "rows": [(name, laid_out_value(value)) for name, value in labelled],
         "minutes_left": math.ceil((approval.expires - time.time()) / 60),
     }
 
@@ -155,15 +176,23 @@ def _about(approval: Approval) -> dict[str, Any]:
 def _state_of(approval: Approval) -> dict[str, Any]:
     """The part of the context that says how things stand."""
     earlier = approval.earlier
-    context: dict[str, Any] = dict.fromkeys(("reason", "outcome", "earlier", "is_repeat"), False)
+    context: dict[str, Any] = dict.fromkeys(("reason", "outcome", "earlier"), False)
     context["state"] = approval.decision
     if approval.state == "spent":
         context["outcome"] = (earlier and earlier["outcome"]) or "unknown"
-        return context
-    if earlier is not None:
-        context["earlier"] = earlier
-        context["is_repeat"] = earlier["state"] == "approved"
-    if not approval.is_live and approval.state != "declined":
+        is_a_refused_repeat = approval.decision == "declined" and approval.repeats is not None
+        earlier = approval.repeats if is_a_refused_repeat else None
+    elif not approval.is_live and approval.state != "declined":
         context["state"] = "missing"
-        context["reason"] = "unused" if approval.state == "approved" else "expired"
+        context["reason"] = _why_it_lapsed(approval)
+    context["earlier"] = earlier or False
+    context["is_repeat"] = has_run(earlier)
     return context
+
+
+def _why_it_lapsed(approval: Approval) -> str:
+    if approval.state == "withdrawn":
+        return "withdrawn"
+    if approval.state == "pending":
+        return "expired"
+    return "unfinished" if approval.waits_for else "unused"

@@ -7,7 +7,6 @@ escape. But some are ordinary spelling, as in Persian and in emoji, and in those
 import json
 import re
 import unicodedata
-from itertools import groupby
 from typing import Any
 
 # Unicode's default-ignorable characters that are in no control category, and the blank Braille.
@@ -21,15 +20,19 @@ _FLAGS = [
 ]
 _PIECE = re.compile("|".join([*_FLAGS, "."]), re.DOTALL)
 _JOINING_SCRIPT = re.compile("[\u0600-\u0dff\u1000-\u109f\u1780-\u18af]")
-_POINTS = re.compile("[\u2190-\u21ff\u2794-\u27bf\u27f0-\u27ff\u2b00-\u2b11]")
 
 
 def shown(value: Any) -> str:
     """Text stands bare, unless it could be taken for null, for a number or for nothing."""
-    is_bare = type(value) is str and value == value.strip()
-    if is_bare and not re.fullmatch(r'|null|true|false|-?[\d.]+|["\[{].*', value, re.DOTALL):
+    if stands_bare(value):
         return visible(value)
     return visible(json.dumps(value, indent=2, ensure_ascii=False))
+
+
+def stands_bare(value: Any) -> bool:
+    if type(value) is not str or value != value.strip():
+        return False
+    return not re.fullmatch(r'|null|true|false|-?[\d.]+|["\[{].*', value, re.DOTALL)
 
 
 def visible(text: str) -> str:
@@ -61,24 +64,3 @@ def _is_joined(character: str) -> bool:
 def _is_symbol(character: str) -> bool:
     is_symbol = unicodedata.category(character) in ("So", "Sk", "Sm", "Cn")
     return is_symbol and not character.isascii() and not _BLANK.match(character)
-
-
-def laid_out(text: str) -> dict[str, Any]:
-    """The text's direction, and its parts, each with whether it must be kept apart.
-
-    Between two Hebrew names a browser lays everything out from right to left, but leaves an arrow
-    pointing right. `A → B` then reads as from B to A. So text that has an arrow, or is mostly
-    left-to-right, is laid out that way, and each right-to-left phrase is a part by itself.
-    """
-    kinds = "".join(map(_kind, text))
-    if kinds.count("r") > kinds.count("l") and not _POINTS.search(text):
-        return {"direction": "rtl", "parts": [(text, False)]}
-    kinds = re.sub(r"r[rm]*( +r[rm]*)*", lambda phrase: "R" * len(phrase[0]), kinds)
-    runs = groupby(zip(text, kinds, strict=True), key=lambda pair: pair[1] == "R")
-    parts = [("".join(each for each, _ in run), is_apart) for is_apart, run in runs]
-    return {"direction": "ltr", "parts": parts}
-
-
-def _kind(character: str) -> str:
-    kinds = {"R": "r", "AL": "r", "AN": "r", "L": "l", "NSM": "m", "BN": "m", "WS": " "}
-    return kinds.get(unicodedata.bidirectional(character), ".")

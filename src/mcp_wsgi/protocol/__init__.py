@@ -44,6 +44,20 @@ from .errors import (
     clip,
     unknown_method,
 )
+from .file import (
+    ANY_BYTES,
+    FILE_KEY,
+    MAX_FILE_BYTES,
+    ONLY_A_RESULT,
+    UPLOADS_KEY,
+    File,
+    file_schema,
+    has_files,
+    is_file_schema,
+    media_type_for,
+    safe_name,
+    without_files,
+)
 from .revisions import (
     CAPABILITIES_KEY,
     CLIENT_KEY,

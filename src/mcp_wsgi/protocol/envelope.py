@@ -114,6 +114,9 @@ class Reply:
     outcome: str | None
     """For `Integration.observe`: how the call ended, as in an `AuditRecord`, if it had a target."""
 
+    # What a span may hold in place of the client's own arguments, if those have files.
+    recorded_arguments: JSONObject | None = None
+
     def __init__(
         self,
         body: bytes,

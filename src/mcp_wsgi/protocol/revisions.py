@@ -63,7 +63,8 @@ class Revision:
     def block(self, block: JSONObject) -> JSONObject:
         """A content block as this revision can carry it. Only links were ever missing."""
         if block["type"] in self._lacks:
-            return {"type": "text", "text": f"{block['name']}: {block['uri']}"}
+            meta = {"_meta": block["_meta"]} if "_meta" in block else {}
+            return {"type": "text", "text": f"{block['name']}: {block['uri']}", **meta}
         return block
 
     def question(self, request: JSONObject) -> JSONObject:

@@ -52,6 +52,7 @@ class ToolOptions(Options, total=False):
     ui: str | None
     ui_only: bool
     defer_loading: bool
+    deduplicate: bool
 
 
 class PromptOptions(Options, total=False):
@@ -118,7 +119,7 @@ _Rule = tuple[Callable[[Any], object], str]
 _FLAG: _Rule = (lambda value: value in (True, False), "True or False")
 _RULES: dict[str, _Rule] = {
     **dict.fromkeys(("private", "read_only", "destructive", "idempotent", "open_world"), _FLAG),
-    **dict.fromkeys(("ui_only", "prefers_border", "defer_loading"), _FLAG),
+    **dict.fromkeys(("ui_only", "prefers_border", "defer_loading", "deduplicate"), _FLAG),
     "ui": (lambda value: str(value).startswith("ui://"), 'the URI of a page, as in "ui://a/b"'),
     "csp": (lambda value: isinstance(value, Mapping), '{"connectDomains": ["https://..."]}'),
     "annotations": (lambda value: isinstance(value, Mapping), '{"audience": ["user"]}'),

@@ -54,10 +54,10 @@ class Arguments:
                     return arguments.copy()
         has_ignored = self._ignored and not self._ignored.isdisjoint(arguments)
         if budget is not None or has_ignored or not self._accepts(arguments):
-            arguments = self._made_valid(arguments, budget or Budget())
+            arguments = self.made_valid(arguments, budget or Budget())
         return self._load(arguments)
 
-    def _made_valid(self, arguments: JSONObject, budget: Budget) -> JSONObject:
+    def made_valid(self, arguments: JSONObject, budget: Budget) -> JSONObject:
         with remembering():
             try:
                 arguments = self.repaired(arguments, budget)

@@ -17,7 +17,7 @@ from typing import Annotated, Any, Literal, NamedTuple, TypeVar, get_args, get_o
 from ..encoding import Encoder, is_content_class, may_be_a_collection, narrowing, table_converter
 from ..foreign import MCP_PACKAGES, PYDANTIC_PACKAGES, inherits, is_pydantic_type
 from ..jsonschema import QUIET_NULL, NoneType, Validator, object_schema
-from ..protocol import ContentBlock
+from ..protocol import ContentBlock, File, file_schema
 from . import annotated, hints
 from .annotated import Param, constrain
 from .docstrings import parse_docstring
@@ -162,6 +162,10 @@ class Shapes(NamedTuple):
             return shape
         if inherits(kind, MCP_PACKAGES, "Context"):
             raise Unenforced("a Context is never an argument; give it a parameter of its own")
+        if kind is File and not self.output:
+            from .files import file_from
+
+            return Shape(file_schema(), file_from, hashable=False)
         if self.output and self.unpublished and (promises_content(kind) or kind is bytes):
             return NO_DATA
         if self.output and issubclass(kind, ContentBlock):

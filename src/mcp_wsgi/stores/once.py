@@ -11,8 +11,8 @@ It takes four steps, on one record in the shared store:
 A claim is never given up because time has passed. If the winner dies, part of its work may have
 been done, so the record stays claimed, and its reader is told that the outcome is not known.
 
-Its users are tasks, the waiting calls of older clients, approvals and confirmations. Each brings
-its own record, and says what "ready" means.
+Its users are tasks, the waiting calls of older clients, approvals, confirmations, repeated writes
+and upload links. Each brings its own record, and says what "ready" means.
 """
 
 import contextlib
@@ -59,10 +59,11 @@ class Once(Generic[R]):
         # The record as this worker last saw it, or `None` if there is none.
         self._latest: R | None = None
 
-    def claim(self, take: Callable[[R], bool]) -> R | None:
+    def claim(self, take: Callable[[R], bool], if_missing: R | None = None) -> R | None:
         """Returns the record as it was before the claim, or `None` if this worker has not won.
 
-        `take` says whether the record is ready, and if it is, marks it as taken.
+        `take` says whether the record is ready, and if it is, marks it as taken. `if_missing` is
+        for a thing that has no record until it is claimed.
         """
 
         def attempt(record: R) -> tuple[R | None, R]:
@@ -71,7 +72,7 @@ class Once(Generic[R]):
                 return before, record
             return None, record
 
-        claimed, self._latest = self._records.change(self._key, attempt) or (None, None)
+        claimed, self._latest = self._records.change(self._key, attempt, if_missing) or (None, None)
         return claimed
 
     def run(

@@ -178,6 +178,8 @@ class Traits(NamedTuple):
     is_local_file: bool = False
     # It writes through the running call's own transaction, so a rollback would undo the write.
     is_in_transaction: bool = False
+    # It has only the calling thread's connection. A write from another would lock that one out.
+    shares_the_connection: bool = False
 
 
 def traits_of(store: object) -> Traits:

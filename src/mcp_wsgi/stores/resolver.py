@@ -10,6 +10,8 @@ A store that was given always counts. The default file is spared one job: a proc
 endpoint alone keeps its rate limits in memory, so that a small server needs no writable disk.
 """
 
+import os
+
 from .counters import CounterStore, MemoryCounters, StoredCounters
 from .records import TaskStore
 
@@ -40,6 +42,12 @@ class Stores:
 
             self._default = SQLiteTaskStore(DEFAULT_FILE)
         return self._default
+
+    def records_if_any(self) -> TaskStore | None:
+        """For a mere look, which must not make the default file."""
+        if self._given is None and self._default is None and not os.path.exists(DEFAULT_FILE):
+            return None
+        return self.records()
 
     def tasks(self) -> TaskStore:
         if self._given_for_tasks is not None:

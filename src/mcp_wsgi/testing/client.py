@@ -24,15 +24,17 @@ from ..protocol import (
     REVISIONS,
     TASKS_EXTENSION,
     UI_EXTENSION,
+    UPLOADS_KEY,
     VERSION_KEY,
     ConfigurationError,
     Fault,
+    File,
     JSONObject,
     ProtocolError,
     without_none,
 )
 from ..server import Server
-from . import approving
+from . import approving, files
 from .transports import Direct, OverWSGI
 
 Answer = Callable[[JSONObject], bool | Mapping[str, Any]]
@@ -40,10 +42,20 @@ Answer = Callable[[JSONObject], bool | Mapping[str, Any]]
 _CLIENT = {"name": "mcp_wsgi.testing", "version": "1"}
 _MAX_ROUNDS = 20
 _TASK_SECONDS = 30
+_MOST_BYTES_INLINE = 64 * 1024
 
 
 class CallResult(dict[str, Any]):
     """A tool's result as it was sent, with short ways to its parts."""
+
+    def __init__(self, result: JSONObject, download: Callable[[str], bytes]) -> None:
+        super().__init__(result)
+        self._download = download
+
+    @property
+    def files(self) -> list[File]:
+        """The files that it holds or links to."""
+        return files.files_in(self["content"], self._download)
 
     @property
     def text(self) -> str:
@@ -148,8 +160,38 @@ class Client:
     def call_tool(
         self, name: str, arguments: Mapping[str, Any] | None = None, /, **named: Any
     ) -> CallResult:
-        """Call a tool. Dates, enums and dataclasses are sent in their JSON form."""
-        params = {"name": name, "arguments": Encoder().plain({**(arguments or {}), **named})}
+        """Call a tool. Dates, enums and dataclasses are sent in their JSON form.
+
+        A `File` is sent inside the message. Given an application, a large one goes through its
+        link.
+        """
+        given = {**(arguments or {}), **named}
+        large: dict[files.Path, File] = {}
+        links: dict[files.Path, str] = {}
+        room = _MOST_BYTES_INLINE
+
+        def describe(path: files.Path, file: File) -> JSONObject:
+            nonlocal room
+            if path in links:
+                return {"upload": links[path]}
+            room -= len(file.data)
+            if room >= 0 or isinstance(self._transport, Direct):
+                return files.inline(path, file)
+            large[path] = file
+            return {"name": file.name}
+
+        result = self._call_tool(name, files.with_files_as(describe, given))
+        uploads = result.get("_meta", {}).get(UPLOADS_KEY, ())
+        if not large or len(uploads) != len(large):
+            return result
+        for upload, file in zip(uploads, large.values(), strict=True):
+            self._transport.to_link("PUT", upload["link"], file.data, self._headers)
+        links.update(zip(large, (upload["link"] for upload in uploads), strict=True))
+        room = _MOST_BYTES_INLINE
+        return self._call_tool(name, files.with_files_as(describe, given))
+
+    def _call_tool(self, name: str, arguments: JSONObject) -> CallResult:
+        params = {"name": name, "arguments": Encoder().plain(arguments)}
         try:
             result = self._request_and_answer("tools/call", params)
         except ProtocolError as error:
@@ -161,7 +203,11 @@ class Client:
             for listed in self.list_tools():
                 self._mirrored[listed["name"]] = mirrored_arguments(listed["inputSchema"])
             result = self._request_and_answer("tools/call", params)
-        return CallResult(self._wait(result) if result.get("resultType") == "task" else result)
+        if result.get("resultType") == "task":
+            result = self._wait(result)
+        return CallResult(
+            result, lambda link: self._transport.to_link("GET", link, b"", self._headers)
+        )
 
     def approve(self, result: CallResult, browser: Any = None) -> None:
         """Play the user who opens a result's link to the approval page, and approves.

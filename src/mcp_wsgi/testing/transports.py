@@ -17,7 +17,14 @@ from ..auth.authenticator import environ_key
 from ..engine import Channel, Notify
 from ..features.sessions.session import ConnectedSession
 from ..frameworks import keeping_connections_open
-from ..protocol import INTERNAL_ERROR, JSONObject, ProtocolError, reread, without_none
+from ..protocol import (
+    INTERNAL_ERROR,
+    ConfigurationError,
+    JSONObject,
+    ProtocolError,
+    reread,
+    without_none,
+)
 from ..server import Server
 
 
@@ -68,6 +75,9 @@ class Direct:
             list(map(json.loads, self._session.all_due(self._channel()))) if self._session else []
         )
 
+    def to_link(self, verb: str, link: str, body: bytes, headers: Mapping[str, str]) -> bytes:
+        raise ConfigurationError("Only an application has links. Give Client a WSGIApp.")
+
     def _channel(self) -> Channel:
         channel = Channel(self._identity, protocol_version=self._version, notify=self._notify)
         channel.session = self._session
@@ -87,6 +97,13 @@ class OverWSGI:
 
     def more(self, headers: Mapping[str, str]) -> list[Any]:
         return self._request("GET", b"", {**headers, "Last-Event-ID": self._event_id})
+
+    def to_link(self, verb: str, link: str, body: bytes, headers: Mapping[str, str]) -> bytes:
+        """A link needs no token, and so gets none."""
+        sent = {name: value for name, value in headers.items() if name != "Authorization"}
+        status, _, content = self._run(verb, body, sent, link.partition("?")[2])
+        assert status < 300, f"The link answered {status}: {content[:500]!r}"
+        return content
 
     def _request(self, verb: str, body: bytes, headers: Mapping[str, str]) -> list[Any]:
         session = without_none(**{"Mcp-Session-Id": self._session_id})
@@ -111,13 +128,13 @@ class OverWSGI:
         return [reply]
 
     def _run(
-        self, verb: str, body: bytes, headers: Mapping[str, str]
+        self, verb: str, body: bytes, headers: Mapping[str, str], query: str = ""
     ) -> tuple[int, dict[str, str], bytes]:
         environ: dict[str, Any] = {
             "REQUEST_METHOD": verb,
             "SCRIPT_NAME": "",
             "PATH_INFO": self._path,
-            "QUERY_STRING": "",
+            "QUERY_STRING": query,
             "REMOTE_ADDR": "127.0.0.1",
             "CONTENT_TYPE": "application/json",
             "CONTENT_LENGTH": str(len(body)),

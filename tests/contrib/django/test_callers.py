@@ -2,6 +2,7 @@
 
 import types
 from dataclasses import dataclass, replace
+from types import SimpleNamespace
 
 import pytest
 from django import forms
@@ -102,7 +103,9 @@ def test_the_approval_page_has_every_row_of_a_form(server):
     keys = [User.objects.create(username=f"u{n}").pk for n in range(25)]
     [tool] = server.engine.targets("tools/call", {"name": "invite"})
     given = {"form": {"people": keys}, "note": {"text": "Hi"}}
-    assert as_given(tool, given, server.engine.settings.encoder) == {
+    assert as_given(
+        SimpleNamespace(target=tool, arguments=given), server.engine.settings.encoder
+    ) == {
         "form": {"Who (people)": [f"u{n}" for n in range(25)]},
         "note": {"text": "Hi"},
     }

@@ -223,8 +223,8 @@ class Pdf(APIView):
         (answering('{"a":1}\n{"a":2}', "application/x-ndjson"), '{"a":1}\\n{"a":2}'),
         (answering("It is locked.", "text/plain", 409), "It is locked."),
         (answering("é".encode("latin-1"), "text/csv; charset=latin-1"), "é"),
-        (answering(b"\x89PNG", "image/png"), "'type': 'image'"),
-        (Pdf, "'mimeType': 'application/pdf', 'blob': 'JVBERg=='"),
+        (answering(b"\x89PNG\r\n\x1a\n", "image/png"), "'type': 'image'"),
+        (Pdf, "'mimeType': 'application/pdf', 'text': '%PDF'"),
         (answering("[1]", "application/json", headers={"X-Total-Count": "41"}), "41"),
     ],
 )
@@ -269,14 +269,15 @@ def test_an_action_that_hands_over_has_the_others_arguments(handing_over):
     assert handing_over.call_tool("queue_archived").structured == [{"slug": "b"}]
 
 
-def test_an_upload_is_skipped_under_a_wildcard_and_refused_by_name(server, urls, db):
-    urls(path("scan/", echoing(scan=s.FileField()).as_view()), path("x/", Books.as_view()))
+def test_what_cannot_be_a_tool_is_skipped_under_a_wildcard_and_refused_by_name(server, urls, db):
+    only_json = echoing(scan=s.FileField()).as_view(parser_classes=[parsers.JSONParser])
+    urls(path("scan/", only_json), path("x/", Books.as_view()))
     include_api(server, "* /*")
-    with pytest.warns(UserWarning, match="POST /scan/ cannot be a tool: Given.scan is a file"):
+    with pytest.warns(UserWarning, match="POST /scan/ cannot be a tool: it needs a file"):
         assert [each["name"] for each in server.describe_tools()] == ["books_list"]
     other = type(server)("other", "1")
     include_api(other, "POST /scan", "GET /x")
-    with pytest.raises(ConfigurationError, match="is a file"):
+    with pytest.raises(ConfigurationError, match="no MultiPartParser"):
         other.describe_tools()
     assert [each["name"] for each in Client(other).list_tools()] == ["books_list"]
 
@@ -336,17 +337,6 @@ class Paying(viewsets.GenericViewSet):
 @pytest.mark.parametrize("name", [k for k, v in vars(Paying).items() if inspect.isfunction(v)])
 def test_the_body_is_found_however_it_is_read(tool, name):
     assert [*tool(Paying.as_view({"post": name}), "POST").fields] == ["name", "return_fields"]
-
-
-def test_a_view_that_needs_a_file_is_refused(server, urls):
-    @api_view(["POST"])
-    def upload(request):
-        return Response([request.data["title"], request.FILES["file"].name])
-
-    urls(path("x/", upload))
-    include_api(server, "POST /x/")
-    with pytest.raises(ConfigurationError, match="takes a file"):
-        server.describe_tools()
 
 
 def test_a_serializer_that_needs_more_context_is_still_a_tool(tool):

@@ -62,7 +62,9 @@ def test_a_plain_form(server, db):
         return Client(server).call_tool("write", contacts=[{"email": "a@b.example"} | fields]).text
 
     assert told(extra="text") == '["text"]' and "contacts[0]: Not like that." in told(extra="both")
-    assert "contacts[0].email: Enter a valid" in told(email="x") and "unknown key" in told(scan="")
+    assert "contacts[0].email: Enter a valid" in told(email="x") and "unknown key" in told(
+        scanned=""
+    )
 
 
 def test_a_serializer_arrives_validated_and_knows_the_caller(server, ann):
@@ -75,8 +77,8 @@ def test_a_serializer_arrives_validated_and_knows_the_caller(server, ann):
     assert "- ticket.title: No spam." in client.call_tool("add", ticket={"title": "spam"}).text
 
 
-class NeedsAFile(forms.Form):
-    scan = forms.FileField()
+class NeedsTwoWidgets(forms.Form):
+    when = forms.SplitDateTimeField()
 
 
 class NeedsAShop(forms.Form):
@@ -86,7 +88,7 @@ class NeedsAShop(forms.Form):
 
 @pytest.mark.parametrize(
     ("form", "told"),
-    [(NeedsAFile, "cannot carry"), (NeedsAShop, "no arguments"), (Contact, "install")],
+    [(NeedsTwoWidgets, "cannot carry"), (NeedsAShop, "no arguments"), (Contact, "install")],
 )
 def test_a_form_that_cannot_work_is_refused(server, form, told):
     def tool(given: form) -> None: ...

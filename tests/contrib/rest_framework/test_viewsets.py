@@ -7,7 +7,7 @@ from rest_framework import serializers, viewsets
 from rest_framework.decorators import action
 from rest_framework.permissions import AllowAny
 
-from mcp_wsgi import ConfigurationError, Identity, ProtocolError, RateLimit, WSGIApp
+from mcp_wsgi import ConfigurationError, File, Identity, ProtocolError, RateLimit, WSGIApp
 from mcp_wsgi.cli.check import findings
 from mcp_wsgi.contrib.django import has_perms, identity_for
 from mcp_wsgi.contrib.rest_framework import include_viewset
@@ -81,7 +81,7 @@ def test_schemas_come_from_the_serializer(desk):
     assert fields["watchers"]["items"]["type"] == "integer"
     assert schemas["ticket_partial_update"]["required"] == ["id"]
     invoice = schemas["ticket_invoice"]["properties"]
-    assert list(invoice) == ["id", "lines", "labels", "notes"]
+    assert list(invoice) == ["id", "lines", "labels", "notes", "scan"]
     assert (invoice["lines"]["minItems"], invoice["lines"]["items"]["required"]) == (1, ["price"])
     assert [list(schemas[f"ticket_{n}"]["properties"]) for n in ("rename", "who", "export")] == [
         ["id", "title"],
@@ -240,7 +240,7 @@ def test_responses_that_are_not_rest_frameworks(desk):
         return desk.call_tool("ticket_export", kind=kind)
 
     assert (export("csv").text, export("json").structured) == ("a,b", {"a": 1})
-    assert export("pdf")["content"][0]["resource"]["blob"] == "JVBERg=="
+    assert export("pdf").files == [File("ticket_export.pdf", b"%PDF")]
     refused = {"huge": "more than", "moved": "redirect", "gone": "status 410", "A/": "Nothing was"}
     assert all(
         export(kind).is_error and told in export(kind).text for kind, told in refused.items()
@@ -266,7 +266,7 @@ def test_each_action_takes_the_usual_options(server, ann, ticket):
         desk.call_tool("t_create", title="a")
     assert "declined" in desk.call_tool("t_update", id=0, title="a").text
     assert [desk.call_tool("t_destroy", id=ticket.pk).is_error for _ in range(2)] == [True, False]
-    assert asked[:2] == ['Allow “T update”?\n\nid: 0\ntitle: "a"', f"Delete ticket {ticket.pk}?"]
+    assert asked[:2] == ["Replace ticket 0?\nTitle: “a”", f"Delete ticket {ticket.pk}?"]
     assert desk.call_tool("t_who").structured[:3] == ["ann", "NoneType", "/api/tickets/who/"]
 
 
@@ -285,9 +285,8 @@ class NeedsAUser(serializers.Serializer):
         (api.QueueViewSet, ["lsit"], 'did you mean "list"'),
         (api.QueueViewSet, "list", "a list of actions"),
         (api.QueueViewSet, {"destroy": {"confirm": "{id}?"}}, "'id', which is no argument"),
-        (api.QueueViewSet, {"destroy": {"confirm": 1}}, "must be True or a message"),
+        (api.QueueViewSet, {"destroy": {"confirm": 1}}, "must be True, a message"),
         (api.QueueViewSet, {"list": {"scope": ["a"]}}, "no option 'scope'"),
-        (api.QueueViewSet, {"create": {"serializer": NeedsAFile}}, "is a file"),
         (api.QueueViewSet, {"create": {"serializer": NeedsAUser}}, "without a user"),
         (api.QueueViewSet, {"list": {"query": dict}}, "a serializer's class"),
         (api.CursorViewSet, ["list"], "no route to CursorViewSet.list.*include_api"),

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from ...engine import MAY_STAND
+from ...engine import MAY_STAND, Call, MayStand
 from ...features.refusals import for_response
 from ...logs import logger, new_incident
 from ...protocol import JSONObject, ProtocolError, Result, Revision, ToolError, clip, decode
@@ -41,7 +41,7 @@ class RestCall:
     response: SiteResponse
     withholder: Withholder
 
-    def result(self, revision: Revision) -> Result:
+    def result(self, call: Call) -> Result:
         response = self.response
         self.check_success()
         pages = Pages(self.tool, self.arguments, self.signature.only_reads)
@@ -55,12 +55,16 @@ class RestCall:
         except RecursionError:
             return results.cannot_be_shown("The reply is nested too deeply to show.", notes, pages)
         if found is None:
-            return results.of_body(response, notes, pages)
+            return results.of_body(response, notes, pages, call)
         if found.data is None and not pages.only_reads:
             return self._of_nothing(notes, pages)
         if is_too_deep(response.body):  # What follows would walk it.
             return results.of_text(json_text(found.data), notes, pages)
-        return self._of_json(found, notes, pages, revision)
+        result = self._of_json(found, notes, pages, call.revision)
+        # The bytes of a download would hold what the result withholds.
+        if results.is_an_attachment(response) and MARK not in json_text(found.data):
+            return results.with_a_link(result, response, pages, call)
+        return result
 
     def check_success(self) -> None:
         response = self.response
@@ -149,6 +153,10 @@ class RestCall:
         notes_matter = self.response.status != 201 or self.signature.inputs.shows_etag
         return results.of_json(data, notes, pages, revision, notes_matter, found.is_strict)
 
+    def why_not(self) -> str:
+        """A refusal in the API's own words."""
+        return str(for_response(self.response.status, self._told(), self._when_to_retry()))
+
     def _refusal(self) -> ToolError:
         status = self.response.status
         if status < 400:
@@ -165,7 +173,7 @@ class RestCall:
         place = clip(self.response.headers.get("location", "another address"), 300)
         text = f"The API answered {status}, a redirect to {place}, which a tool does not follow."
         if self.operation.method != "GET" and self.response.view_ran is not False:
-            text += f" {MAY_STAND}"
+            return MayStand(f"{text} {MAY_STAND}")
         return ToolError(text)
 
     def _when_to_retry(self) -> str:

@@ -7,17 +7,21 @@ since some clients would then show the assistant nothing else.
 Once a write has succeeded, nothing here may turn it into a failure: the assistant would repeat it.
 """
 
+import json
+import mimetypes
 import re
 from email.message import Message
+from email.utils import collapse_rfc2231_value
 from functools import lru_cache
 from typing import Any
 
+from ...engine import Call
 from ...protocol import (
+    ANY_BYTES,
+    MAX_FILE_BYTES,
     MAX_MESSAGE_BYTES,
-    Audio,
-    ContentBlock,
-    EmbeddedResource,
-    Image,
+    MAX_RESULT_CHARACTERS,
+    File,
     Result,
     Revision,
     ToolError,
@@ -32,7 +36,7 @@ from .paging import Pages
 _BINARY = re.compile(r"image/(?!svg)|audio/|video/|font/|application/(pdf|g?zip|octet-stream)")
 
 
-def of_blocks(first: str | ContentBlock, notes: list[str]) -> Result:
+def of_blocks(first: str, notes: list[str]) -> Result:
     blocks = [describe_block(first)]
     if notes:
         blocks.append(describe_block(" ".join(notes)))
@@ -71,14 +75,49 @@ def of_text(text: str, notes: list[str], pages: Pages) -> Result:
     return of_blocks(fitted.text, fitted.notes)
 
 
-def of_body(response: SiteResponse, notes: list[str], pages: Pages) -> Result:
-    """For a body that is no JSON: text, or else a file."""
+def of_body(response: SiteResponse, notes: list[str], pages: Pages, call: Call) -> Result:
+    """For a body that is no JSON: text, or else a file.
+
+    Text that the site offers as a download is both, unless it is too long to show at once. An
+    export of many megabytes is then a file, and can still be read piece by piece with `skip_rows`.
+    """
+    is_for_download = is_an_attachment(response) and call.channel.link_address() is not None
+    is_long = len(response.body) > MAX_RESULT_CHARACTERS and "skip_rows" not in pages.arguments
+    if is_for_download and is_long and len(response.body) <= MAX_FILE_BYTES:
+        if pages.only_reads and response.media_type.startswith("text/"):
+            notes = [*notes, 'To read it here instead, call again with skip_rows "0".']
+        return _of_a_file(response, notes, pages, call)
     text = text_in(response)
-    if text is not None:
-        return of_text(text, notes, pages)
-    if len(response.body) > MAX_MESSAGE_BYTES:
-        return too_large(MAX_MESSAGE_BYTES, notes, pages)
-    return of_blocks(_file_block(response, pages.tool), notes)
+    if text is None:
+        return _of_a_file(response, notes, pages, call)
+    result = of_text(text, notes, pages)
+    return with_a_link(result, response, pages, call) if is_for_download else result
+
+
+def is_an_attachment(response: SiteResponse) -> bool:
+    return response.headers.get("content-disposition", "").strip().lower().startswith("attachment")
+
+
+def with_a_link(result: Result, response: SiteResponse, pages: Pages, call: Call) -> Result:
+    """For a download whose content the result shows."""
+    from ...features.files.results import blocks_for
+
+    if "skip_rows" in pages.arguments or call.channel.link_address() is None:
+        return result
+    blocks = blocks_for(file_in(response, pages.tool), call, is_shown_already=True)
+    return {"content": [*json.loads(result["content"]), *blocks], "isError": False}
+
+
+def _of_a_file(response: SiteResponse, notes: list[str], pages: Pages, call: Call) -> Result:
+    from ...features.files.results import blocks_for
+
+    limit = MAX_MESSAGE_BYTES if call.channel.link_address() is None else MAX_FILE_BYTES
+    if len(response.body) > limit:
+        return too_large(limit, notes, pages)
+    blocks = blocks_for(file_in(response, pages.tool), call)
+    if notes:
+        blocks.append(describe_block(" ".join(notes)))
+    return {"content": blocks, "isError": False}
 
 
 def too_large(limit: int, notes: list[str], pages: Pages) -> Result:
@@ -114,10 +153,27 @@ def _charset_of(content_type: str) -> str:
     return header.get_content_charset("utf-8")
 
 
-def _file_block(response: SiteResponse, name: str) -> ContentBlock:
-    media_type = response.media_type or "application/octet-stream"
-    if media_type.startswith("image/"):
-        return Image(response.body, media_type)
-    if media_type.startswith("audio/"):
-        return Audio(response.body, media_type)
-    return EmbeddedResource(f"file:///{name}", response.body, media_type)
+def file_in(response: SiteResponse, tool: str) -> File:
+    """It has the name that the site gives it, or else the tool's."""
+    from ...features.files.results import image_type_of
+
+    media_type = image_type_of(response.body) or response.media_type
+    name = _filename_in(response.headers.get("content-disposition", ""))
+    if not name:
+        name = tool + (mimetypes.guess_extension(media_type) or "")
+    return File(name, response.body, None if media_type == ANY_BYTES else media_type)
+
+
+def _filename_in(disposition: str) -> str:
+    """`filename*=` counts before `filename=`, which some sites fill with raw UTF-8."""
+    header = Message()
+    header["Content-Disposition"] = disposition
+    parameters = header.get_params([], "Content-Disposition")
+    names: list[Any] = [value for key, value in parameters if key == "filename"]
+    for name in names:
+        if isinstance(name, tuple):
+            return collapse_rfc2231_value(name)
+    try:
+        return str(names[0]).encode("latin-1").decode() if names else ""
+    except UnicodeError:
+        return str(names[0])

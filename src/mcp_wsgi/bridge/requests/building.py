@@ -1,14 +1,15 @@
 """From a tool's arguments, which fit its schema, to the request that they stand for."""
 
 from collections import defaultdict
+from dataclasses import replace
 
 from ...forwarding import may_be_a_credential
-from ...protocol import JSONObject, encode, to_bytes
+from ...protocol import File, JSONObject, encode, to_bytes
 from ...signatures import Invalid
 from ..operation import FORM, MULTIPART, PARAMETER, Argument, Inputs, Operation, is_json
 from ..signature import Signature
 from . import styles
-from .multipart import file_bytes, multipart_body
+from .multipart import holds_a_file, multipart_body, with_files_as
 from .request import BuiltPath, Request, query_string
 from .styles import Given
 
@@ -22,7 +23,10 @@ def request_for(operation: Operation, signature: Signature, arguments: JSONObjec
         query.extend(styles.pairs(given))
     headers = {given.argument.key: _header(given) for given in by_place["header"]}
     path, built = _path(operation, inputs, by_place["path"])
-    media_type, body = _body(inputs, by_place["field"], by_place["body"])
+    if signature.has_files and holds_a_file(list(arguments.values())):
+        media_type, body = _body_with_files(signature, by_place["field"], by_place["body"], headers)
+    else:
+        media_type, body = _body(inputs, by_place["field"], by_place["body"])
     return Request(
         operation.method,
         path,
@@ -90,6 +94,25 @@ def _path(operation: Operation, inputs: Inputs, in_path: list[Given]) -> tuple[s
     raise Invalid(((given.name,), "no path of the API has just these") for given in in_path)
 
 
+def _body_with_files(
+    signature: Signature, fields: list[Given], whole: list[Given], headers: dict[str, str]
+) -> tuple[str | None, bytes]:
+    from . import files
+
+    inputs = signature.inputs
+    if whole and isinstance(whole[0].value, File):
+        file = whole[0].value
+        headers["Content-Disposition"] = files.disposition_of(file)
+        takes_any = "*" in str(inputs.media_type)
+        return file.media_type if takes_any else inputs.media_type, file.data
+    if inputs.is_a_form_with_files:
+        fields = files.fields_for_a_form(signature, fields)
+        return _body(replace(inputs, media_type=MULTIPART), fields, whole)
+    if not str(inputs.media_type).startswith(MULTIPART):
+        fields = [e._replace(value=with_files_as(files.as_base64, e.value)) for e in fields]
+    return _body(inputs, fields, whole)
+
+
 def _body(inputs: Inputs, fields: list[Given], whole: list[Given]) -> tuple[str | None, bytes]:
     """The media type and the bytes. `whole` has the argument for the whole body, if it is given."""
     media_type = inputs.media_type
@@ -98,8 +121,6 @@ def _body(inputs: Inputs, fields: list[Given], whole: list[Given]) -> tuple[str 
     is_form = media_type.startswith((FORM, MULTIPART))
     if whole:
         given = whole[0]
-        if given.argument.file_type is not None:
-            return media_type, file_bytes(given, given.value)
         if type(given.value) is dict:
             fields = [*fields, *_as_fields(given, inputs)]
         elif fields or is_form:

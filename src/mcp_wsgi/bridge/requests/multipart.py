@@ -1,30 +1,26 @@
 """A `multipart/form-data` body, which is how a form carries files."""
 
-import base64
-import mimetypes
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
-from ...protocol import encode, to_bytes
+from ...protocol import ANY_BYTES, File, encode, to_bytes
 from ..operation import JSON, MULTIPART
 from .styles import Given, pairs
 
-# Many APIs judge an upload by its name and its type, and base64 has neither.
-_BY_FIRST_BYTES = {
-    b"\x89PNG": (".png", "image/png"),
-    b"\xff\xd8\xff": (".jpg", "image/jpeg"),
-    b"GIF8": (".gif", "image/gif"),
-    b"%PDF": (".pdf", "application/pdf"),
-}
+
+def holds_a_file(value: Any) -> bool:
+    if type(value) is dict:
+        value = list(value.values())
+    return isinstance(value, File) or (type(value) is list and any(map(holds_a_file, value)))
 
 
-def file_bytes(given: Given, text: Any) -> bytes:
-    without_line_breaks = "".join(str(text).split())
-    try:
-        return base64.b64decode(without_line_breaks, validate=True)
-    except ValueError:
-        raise given.refusal("expected the bytes as base64") from None
+def with_files_as(convert: Callable[[File], Any], value: Any) -> Any:
+    if type(value) is dict:
+        return {name: with_files_as(convert, inner) for name, inner in value.items()}
+    if type(value) is list:
+        return [with_files_as(convert, inner) for inner in value]
+    return convert(value) if isinstance(value, File) else value
 
 
 def multipart_body(fields: list[Given]) -> tuple[str, bytes]:
@@ -42,28 +38,38 @@ def multipart_body(fields: list[Given]) -> tuple[str, bytes]:
 def _parts(given: Given) -> Iterator[tuple[str, bytes]]:
     """For each part of one field: the rest of its headers, and its content."""
     _, argument, value = given
-    key = _quoted(argument.key)
     items = value if type(value) is list else [value]
-    if argument.file_type is not None:
+    if argument.file_type is not None or (items and all(isinstance(e, File) for e in items)):
         for item in items:
             if item is not None:
-                data = file_bytes(given, item)
-                ending, media_type = _kind_of(data, argument.file_type)
-                yield f'name="{key}"; filename="{key}{ending}"\r\nContent-Type: {media_type}', data
+                yield _file_part(argument.key, item, argument.file_type)
     elif argument.style == "form" and any(type(item) is dict for item in items):
         for item in items:
-            yield f'name="{key}"\r\nContent-Type: {JSON}', encode(item)
+            yield f'name="{_quoted(argument.key)}"\r\nContent-Type: {JSON}', encode(item)
     else:
-        for name, text in pairs(given):
+        yield from _parts_by_style(given)
+
+
+def _parts_by_style(given: Given) -> Iterator[tuple[str, bytes]]:
+    """A style writes only text. So a file inside the value is marked, and then put in its place."""
+    files: dict[str, File] = {}
+
+    def mark(file: File) -> str:
+        text = os.urandom(16).hex()
+        files[text] = file
+        return text
+
+    for name, text in pairs(given._replace(value=with_files_as(mark, given.value))):
+        if text in files:
+            yield _file_part(name, files[text], None)
+        else:
             yield f'name="{_quoted(name)}"', to_bytes(text)
 
 
-def _kind_of(data: bytes, declared: str) -> tuple[str, str]:
-    """The ending for a file's name, and its media type."""
-    for start, kind in _BY_FIRST_BYTES.items():
-        if data.startswith(start):
-            return kind
-    return mimetypes.guess_extension(declared) or "", declared
+def _file_part(key: str, file: File, declared: str | None) -> tuple[str, bytes]:
+    media_type = file.media_type if file.media_type != ANY_BYTES else declared or ANY_BYTES
+    name = file.name.replace('"', '\\"')  # It has no backslash and no line break.
+    return f'name="{_quoted(key)}"; filename="{name}"\r\nContent-Type: {media_type}', file.data
 
 
 def _quoted(key: str) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 from urllib.parse import quote
 
 import flask
-from werkzeug.routing import BuildError
+from werkzeug.routing import BuildError, PathConverter
 
 from ... import ConfigurationError, Identity, Server
 from ...access import matches
@@ -14,6 +14,13 @@ from ...protocol import to_bytes
 from .integration import exempt_from_csrf, set_user
 
 _SWITCH = "switch_account"
+
+
+class _AnyRest(PathConverter):
+    """A link that was cut out of a message may end in anything, even a line break."""
+
+    regex = r"[^/][\s\S]*"
+    part_isolating = False
 
 
 def approval_blueprint(
@@ -39,7 +46,9 @@ def approval_blueprint(
     def stylesheet() -> Any:
         return flask.Response(approval_page.STYLESHEET.read_bytes(), mimetype="text/css")
 
-    @blueprint.route(f"/{route}/<{'path' if route else 'string'}:key>", methods=["GET", "POST"])
+    blueprint.record(lambda state: state.app.url_map.converters.update(mcp_link=_AnyRest))
+
+    @blueprint.route(f"/{route}/<{'mcp_link' if route else 'string'}:key>", methods=["GET", "POST"])
     def page(key: str) -> Any:
         request, logins = flask.request, getattr(flask.current_app, "login_manager", None)
         path = quote(request.script_root + request.path)

@@ -7,19 +7,32 @@ from itertools import chain
 from typing import Any
 
 from rest_framework import versioning
+from rest_framework.parsers import FileUploadParser
 from rest_framework.serializers import BaseSerializer, JSONField, ListSerializer, Serializer
 from rest_framework.settings import api_settings
 
 from ... import ConfigurationError
-from ...bridge.operation import FORM, JSON, MULTIPART, PARAMETER, Argument, Inputs, Place, is_json
+from ...bridge.operation import (
+    FORM,
+    JSON,
+    MULTIPART,
+    PARAMETER,
+    About,
+    Argument,
+    InAForm,
+    Inputs,
+    Place,
+    is_json,
+)
 from ...foreign import package_of
 from ...jsonschema import object_schema
-from ...protocol import JSONObject
+from ...protocol import JSONObject, file_schema, has_files, is_file_schema
 from ..django.door.handler import Destination
 from ..django.inputs import fields
 from ..django.inputs.serializers import input_schema
-from . import filters, paths, samples, spectacular
+from . import filters, labels, paths, samples, spectacular
 from .actions import Action
+from .in_a_form import in_a_form
 from .reading import Handed, Reading
 
 _TEXT = {"type": "string"}
@@ -28,6 +41,7 @@ _BY_CONVERTER: JSONObject = {
     "int": {"type": "integer", "minimum": 0},
     "uuid": _TEXT | {"format": "uuid"},
 }
+_NAMES_OF_FILES = ("file", "files", "upload", "attachment", "attachments", "image", "photo")
 _WITH_BODY = ("create", "update", "partial_update")
 
 
@@ -61,11 +75,38 @@ class _Reader:
         parameters = frozenset(PARAMETER.findall("".join(self.inputs.paths)))
         self.inputs.destination = Destination(action.route, parameters)
         self._json_fields: set[str] = set()
+        self._about: dict[str, About] = {}
+        self._in_a_form: dict[str, InAForm] = {}
         found = [*self._in_path(), *self._in_query(), *self._in_body()]
         self.inputs.arguments = list({(each.place, each.key): each for each in found}.values())
         for argument in self.inputs.arguments:
             if argument.place in ("field", "body"):  # This matters only if the body is a form.
                 argument.style = self._style_of(argument.key)
+                argument.in_a_form = self._in_a_form.get(argument.key, argument.in_a_form)
+            if argument.place != "path":
+                argument.about = self._about.get(argument.key, argument.about)
+        self._settle_files()
+
+    def _settle_files(self) -> None:
+        """A file needs a multipart form. Without a parser for one, REST cannot send it either."""
+        inputs = self.inputs
+        with_files = [each for each in inputs.arguments if has_files(each.schema)]
+        if not with_files or self._takes_a_bare_file():
+            return
+        inputs.is_a_form_with_files = MULTIPART in self._parsed()
+        if inputs.is_a_form_with_files:
+            return
+        if any(each.is_required and is_file_schema(each.schema) for each in with_files):
+            raise ConfigurationError("it needs a file, and its view has no MultiPartParser.")
+        inputs.arguments = [each for each in inputs.arguments if not is_file_schema(each.schema)]
+
+    def _takes_a_bare_file(self) -> bool:
+        """As the whole body, which is what `FileUploadParser` reads."""
+        parsers = self._view.get_parsers()
+        return bool(parsers) and isinstance(parsers[0], FileUploadParser)
+
+    def _parsed(self) -> list[str]:
+        return [str(parser.media_type) for parser in self._view.get_parsers()]
 
     def _style_of(self, key: str) -> str:
         return "json" if key in self._json_fields else "dotted"
@@ -183,25 +224,38 @@ class _Reader:
         for name, field in serializer.fields.items():
             if isinstance(field, JSONField):
                 self._json_fields.add(name)
+            is_listed = "enum" in str(schema["properties"].get(name))
+            self._about[name] = labels.about(field, has_fixed_choices=is_listed)
+            self._in_a_form[name] = in_a_form(field, is_partial, self._action.name == "create")
         return schema
 
     def _in_body(self) -> Iterator[Argument]:
         if self._action.method == "get":
             return
         reading = self._reading
+        if self._takes_a_bare_file():
+            self.inputs.media_type = self._parsed()[0]
+            yield Argument("body", "body", file_schema(), is_required=True, name="file")
+            return
         schema = self._body_schema()
         names_read = reading.names["body"]
         has_other_input = schema is not None or bool(names_read) or reading.uses_body_otherwise
-        if reading.names["files"] and (reading.needs_a_file or not has_other_input):
-            raise ConfigurationError(
-                "it takes a file, which JSON cannot carry. Write a plain tool that takes it as "
-                "base64."
-            )
-        if not has_other_input and not self._told.has_body:
+        if not has_other_input and not reading.names["files"] and not self._told.has_body:
             return
         self.inputs.media_type = self._media_type()
-        if schema is None and not names_read:  # It has a body, of which nothing is known.
-            self.inputs.is_open = True
+        yield from self._fields_in(schema, names_read)
+        needs_its_files = reading.needs_a_file or not has_other_input
+        for key, is_list in reading.names["files"].items():
+            files = {"type": "array", "items": file_schema()} if is_list else file_schema()
+            yield Argument(
+                "field", key, files, needs_its_files and len(reading.names["files"]) == 1
+            )
+
+    def _fields_in(
+        self, schema: JSONObject | None, names_read: dict[str, bool]
+    ) -> Iterator[Argument]:
+        if schema is None and not names_read and not self._reading.names["files"]:
+            self.inputs.is_open = True  # It has a body, of which nothing is known.
             yield Argument("body", "body", {"description": "The request's body."})
             return
         if schema is None:
@@ -212,8 +266,15 @@ class _Reader:
         self.inputs.is_open = "additionalProperties" not in schema
         yield from _members("field", schema)
         for key, is_list in names_read.items():
-            if key not in schema.get("properties", {}):
-                yield Argument("field", key, _TEXTS if is_list else {})
+            if key in schema.get("properties", {}):
+                continue
+            # `request.data` holds the files too. Only the name and the parsers tell which is one.
+            is_a_file = key in _NAMES_OF_FILES and self._parsed()[0] == MULTIPART
+            one = file_schema() if is_a_file else _TEXT
+            if is_list:
+                yield Argument("field", key, {"type": "array", "items": one})
+            else:
+                yield Argument("field", key, one if is_a_file else {})
 
     def _body_schema(self) -> JSONObject | None:
         handed = self._first_handed_body()
@@ -273,7 +334,7 @@ class _Reader:
         return None
 
     def _media_type(self) -> str:
-        parsed = [str(parser.media_type) for parser in self._view.get_parsers()]
+        parsed = self._parsed()
         as_json = [JSON] if JSON in parsed else list(filter(is_json, parsed))
         as_form = [kind for kind in (FORM, MULTIPART) if kind in parsed]
         usable = as_json + as_form
@@ -281,7 +342,7 @@ class _Reader:
             usable = as_form + as_json
         if not usable:
             takes = " or ".join(parsed) or "no body"
-            raise ConfigurationError(f"it takes only {takes}, such as a file.")
+            raise ConfigurationError(f"it takes only {takes}.")
         return usable[0]
 
 

@@ -40,13 +40,13 @@ def include_api(
             that match one operation.
     """
     check_options(options)
-    api = server.engine.feature(_api_of_the_site)
+    api = server.engine.feature(api_of_the_site)
     selection = Selection(api, patterns, exclude)
     install(server)
     include(server, of_a_selection(selection, lambda: DOOR), prefix, options)
 
 
-def _api_of_the_site(engine: Engine) -> Api:
+def api_of_the_site(engine: Engine) -> Api:
     """For `Engine.feature`."""
     return Api(_operations)
 
@@ -74,6 +74,7 @@ def operation_of(action: Action, names: list[str], read: Callable[[Any], Inputs]
         read,
         description=action.description(),
         only_adds=action.name == "create",
+        noun=action.nouns[0] if action.model is not None else "",
         has_own_permissions=action.has_permissions,
     )
 

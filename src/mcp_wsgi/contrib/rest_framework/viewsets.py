@@ -18,7 +18,7 @@ from rest_framework.versioning import URLPathVersioning
 
 from ... import ConfigurationError, Server
 from ...bridge.included import Included
-from ...bridge.operation import Inputs
+from ...bridge.operation import Inputs, Operation
 from ...bridge.registration import include
 from ...bridge.selection import Chosen, shape_of
 from ...jsonschema import suggestion
@@ -29,7 +29,7 @@ from . import paths
 from .actions import METHODS, STANDARD, Action, routed_actions
 from .arguments import check_options, inputs_of
 from .reading import Reading
-from .urlconf import DOOR, operation_of
+from .urlconf import DOOR, api_of_the_site, operation_of
 
 _DEFAULT_ACTIONS = ("list", "retrieve")
 
@@ -91,10 +91,23 @@ def _register(server: Server, action: Action, options: dict[str, Any]) -> None:
         door=lambda: DOOR,
         matched=lambda: [operation],
         check=partial(_route_of, action),
+        reads=partial(_reads_beside, server, action),
         places_of=lambda _: _places_of(action),
         is_late=False,
     )
     include(server, included, "", options)
+
+
+def _reads_beside(server: Server, action: Action) -> list[Operation]:
+    """The site's GETs. For a viewset that has no route, its own `retrieve` comes first."""
+    reads = server.engine.feature(api_of_the_site).reads() if _resolver() else []
+    retrieve = next((each for each in _actions_of(action.view) if each.name == "retrieve"), None)
+    if retrieve is None or _route_of(action) is not None:
+        return reads
+    own = operation_of(retrieve, [""], partial(_inputs, retrieve))
+    own.paths = own.read({}).paths
+    own.place = (retrieve.view, retrieve.method, retrieve.handler)
+    return [own, *reads]
 
 
 def _places_of(action: Action) -> list[Hashable]:

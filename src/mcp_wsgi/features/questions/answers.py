@@ -45,6 +45,9 @@ if TYPE_CHECKING:
 
 _ABOUT = "#about"
 _MADE_KEY = re.compile(r"(confirm|elicit)-[0-9a-f]{32}")
+# How the keys of `confirm_in_full` start. A digest of the words follows, or zeros the second time.
+_ABOUT_THE_RECORD = "confirm-" + "0" * 16
+_ASKED_AGAIN = _ABOUT_THE_RECORD + "0" * 16
 # Clients of revisions before 2025-11-25 that return to a stream which has ended, although they
 # need not. Any other is sent to the approval page, where there is one.
 _KNOWN_TO_RESUME = ("codex-mcp-client",)
@@ -64,6 +67,7 @@ class Asker:
         self._settings = settings
         self._messages: list[str] = []
         self._approvals: Approvals | None = None
+        self._notes_its_run = False
         # For each question whose answer was not valid: why not.
         self._refused: dict[str, list[str]] = {}
         self._sealer: Sealer | None = None
@@ -124,10 +128,43 @@ class Asker:
         return session is not None and session.can_ask()
 
     def confirm(self, message: str, in_browser: bool) -> bool:
-        key = self._key("confirm", message)
+        return self._confirm(self._key("confirm", message), kinds.Confirmation(message), in_browser)
+
+    def _confirm(self, key: str, asked: kinds.Confirmation, in_browser: bool = False) -> bool:
         if in_browser or self._prefers_the_page():
-            return self._approval(key, message)
-        return bool(self._answers({key: kinds.confirmation(message)})[key])
+            return self._approval(key, asked)
+        return bool(self._answers({key: kinds.confirmation(asked.message)})[key])
+
+    def confirm_in_full(self, message: str, may_differ: bool) -> bool:
+        asked = kinds.Confirmation(message, is_complete=True, may_differ=may_differ)
+        if self._prefers_the_page():
+            key = _ABOUT_THE_RECORD if may_differ else self._key("confirm", message)
+            return self._approval(key, asked)
+        if may_differ:
+            key, asked = self._about_the_record(asked)
+        else:
+            key = self._key("confirm", message)
+        self._notes_its_run = self._confirm(key, asked)
+        return self._notes_its_run
+
+    def _about_the_record(self, asked: kinds.Confirmation) -> tuple[str, kinds.Confirmation]:
+        """The key and the words. All keys of this question start alike, whatever the words were."""
+        key = _ABOUT_THE_RECORD + digest(asked.message)[:16]
+        earlier = next((each for each in self._known if each.startswith(_ABOUT_THE_RECORD)), key)
+        response = self._known.get(earlier)
+        if earlier in (key, _ASKED_AGAIN):
+            return earlier, asked
+        if type(response) is not dict:  # It was asked, and not answered.
+            return key, asked
+        if response.get("action") in ("decline", "cancel"):
+            return earlier, asked
+        return _ASKED_AGAIN, asked.again()
+
+    def earlier_run(self) -> str:
+        from . import runs
+
+        run = runs.Runs(self._call, self._settings).last()
+        return "" if run is None else runs.in_words(run)
 
     def _prefers_the_page(self) -> bool:
         has_page = self._settings.site.approval_url is not None and self._call.identity is not None
@@ -183,6 +220,10 @@ class Asker:
             waits_on_the_server = self._server_keeps_answers and isinstance(failure, Paused)
             becomes_a_task = isinstance(failure, Detached)
             self._approvals.finish(failure, is_kept=waits_on_the_server or becomes_a_task)
+        if self._notes_its_run and failure is None:
+            from .runs import Runs
+
+            Runs(self._call, self._settings).note("done")
         if isinstance(failure, RunAgain):
             self.used = {}
             self._messages = []
@@ -199,7 +240,7 @@ class Asker:
             raise self._call.halt(reason) from None
         return values
 
-    def _approval(self, key: str, message: str) -> bool:
+    def _approval(self, key: str, asked: kinds.Confirmation) -> bool:
         """The server keeps a decision among the answers. A client must not: it could repeat it."""
         from .approvals import Approvals
 
@@ -211,7 +252,7 @@ class Asker:
             if self._call.identity is None:
                 raise ToolError("Only a signed-in user can approve this. Nothing was done.")
             self._approvals = self._approvals or Approvals(self._call, self._settings)
-            is_approved = self._approvals.decision(key, message)
+            is_approved = self._approvals.decision(key, asked)
         except Exception as reason:
             raise self._call.halt(reason) from None
         self.used[kept_as] = {"approved": is_approved}

@@ -31,6 +31,21 @@ class Question(NamedTuple):
     needs_state: bool = False
 
 
+class Confirmation(NamedTuple):
+    """What a user is asked to approve."""
+
+    message: str
+    # Whether the message says all, so that the approval page need not list the arguments.
+    is_complete: bool = False
+    # Whether it tells of a record, which may read differently each time. If it has changed after a
+    # yes, the user is asked once more, and that answer stands. Otherwise a record that holds a
+    # signed URL or the time would be asked about for ever.
+    may_differ: bool = False
+
+    def again(self) -> "Confirmation":
+        return self._replace(message=f"{self.message}\n\nIt has changed since you were last asked.")
+
+
 def supports(capabilities: JSONObject, kind: str) -> bool:
     """Whether a client's declared capabilities cover a kind of question."""
     if kind not in _CAPABILITIES:

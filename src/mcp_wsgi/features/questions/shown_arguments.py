@@ -5,9 +5,9 @@ from dataclasses import fields, is_dataclass
 from typing import Any
 
 from ...encoding import Encoder
-from ...engine import Target
+from ...engine import Call, Target
 from ...foreign import inherits, is_model
-from ...protocol import JSONObject, Unsendable
+from ...protocol import File, JSONObject, Unsendable
 
 
 def labels_of(target: Target) -> dict[str, str]:
@@ -19,19 +19,23 @@ def labels_of(target: Target) -> dict[str, str]:
     return labels
 
 
-def as_given(target: Target, arguments: JSONObject, encoder: Encoder) -> JSONObject:
+def as_given(call: Call, encoder: Encoder) -> JSONObject:
     """What the handler will be given, which is what the user approves.
 
     It differs from what was sent. Mistakes are repaired, some keys are dropped, and defaults are
     filled in.
     """
-    defaults = {each.name: each.default for each in target.handler.parameters}
-    given = defaults | target.arguments.load(arguments)
+    defaults = {each.name: each.default for each in call.target.handler.parameters}
+    given = defaults | call.target.load(call)
     return {name: _shown(value, encoder) for name, value in given.items()}
 
 
 def _shown(value: Any, encoder: Encoder) -> Any:
     """As JSON if it has such a form, and otherwise as text, since it is for a person."""
+    if isinstance(value, File):
+        return str(value)
+    if inherits(type(value), ("django",), "UploadedFile"):
+        return f"{value.name} ({value.size:,} bytes)"
     value = _members_of(value, encoder)
     kind = type(value)
     if isinstance(value, Mapping):

@@ -63,7 +63,8 @@ class TaskMethods:
         stored = caller and without_none(
             **{name: getattr(caller, name) for name in _STORED_OF_CALLER}
         )
-        meta = with_stored_origin(call.meta, call.channel.request, calls_the_site, needs_token)
+        request, links = call.channel.request, call.channel.link_address()
+        meta = with_stored_origin(call.meta, request, calls_the_site, needs_token, links)
         meta[CAPABILITIES_KEY] = call.capabilities
         if call.client is not None:
             meta[CLIENT_KEY] = call.client

@@ -74,7 +74,7 @@ class TaskTool(Tool):
         if mode == "required" and not call.can_become_task:
             raise needs_extension()
         if call.can_become_task and mode != "deferred":
-            self.arguments.load(call.arguments, call.channel.budget)  # A mistake is told now.
+            self.load(call, call.channel.budget)  # A mistake is told now.
         else:
             with contextlib.suppress(Detached):
                 return super().run(call)

@@ -16,7 +16,7 @@ from typing import Any
 
 from ...access import Identity, caller_key
 from ...engine import Channel, Crash, Engine, Limited, next_turn, report_crash
-from ...forwarding import in_stored_origin
+from ...forwarding import in_stored_origin, stored_link_address
 from ...logs import log_failure
 from ...protocol import (
     INTERNAL_ERROR,
@@ -57,6 +57,9 @@ class TaskChannel(Channel):
         self._message: str | None = None
         self._next_report = -math.inf
         self.finished = threading.Event()
+
+    def link_address(self) -> str | None:
+        return stored_link_address(self.stored.meta)
 
     def report_progress(self, token: Any, report: JSONObject) -> None:
         total = f" of {report['total']}" if "total" in report else ""

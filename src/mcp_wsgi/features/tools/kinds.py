@@ -21,6 +21,10 @@ def kind_of_tool(options: Mapping[str, Any], base: Any = Tool) -> Any:
         from ..search.tools import DeferredTool
 
         features.append(DeferredTool)
+    if options.get("deduplicate") and not options.get("read_only"):
+        from ..repeats.tools import DeduplicatedTool
+
+        features.append(DeduplicatedTool)
     return _joined((*features, base)) if features else base
 
 

@@ -19,8 +19,8 @@ from ...protocol import (
     LATEST,
     ContentBlock,
     EmbeddedResource,
+    File,
     Result,
-    Revision,
     WrongShape,
     without_none,
 )
@@ -144,7 +144,7 @@ class Output:
             if not has_schema and isinstance(value, Iterator):
                 value = list(value)  # It may yield blocks.
             if (spelled_out := self._as_tool_result(value)) is not None:
-                return self._spelled_out(spelled_out, revision)
+                return self._spelled_out(spelled_out, call)
             plain = self._returns.checked(value, has_schema)
             encoded = encoder.dumps(plain)
             if type(plain) is str and not has_schema:
@@ -187,10 +187,12 @@ class Output:
         if self.schema is None:
             return ToolResult(*content)
         # An annotation such as `list` has published a schema, so there must be data too.
+        items = [each for each in items if not isinstance(each, File)]
         data = [render_block(e, encoder, LATEST) if _is_block(e) else e for e in items]
         return ToolResult.structured(data, *content)
 
-    def _spelled_out(self, given: ToolResult, revision: Revision) -> Result:
+    def _spelled_out(self, given: ToolResult, call: Call) -> Result:
+        revision = call.revision
         encoder, content, has_schema = self._encoder, given.content, self.schema is not None
         result: Result = {
             "isError": given.is_error,
@@ -205,10 +207,18 @@ class Output:
             result |= without_none(
                 structuredContent=revision.structured_content(encoded, is_object)
             )
-            content = content or (given.data.as_text(encoded.decode()),)
+            if all(isinstance(block, File) for block in content):
+                content = (given.data.as_text(encoded.decode()), *content)
         elif has_schema and not given.is_error:
             raise WrongShape("The tool has an output schema, so its result must be structured.")
-        result["content"] = blocks = [render_block(block, encoder, revision) for block in content]
+        result["content"] = blocks = []
+        for block in content:
+            if isinstance(block, File):
+                from ..files.results import blocks_for
+
+                blocks += encoder.plain(blocks_for(block, call))
+            else:
+                blocks.append(render_block(block, encoder, revision))
         if given.is_error:  # Raised, so that the transaction rolls back.
             raise ErrorResult("\n".join(block.get("text", "") for block in blocks), result)
         return result

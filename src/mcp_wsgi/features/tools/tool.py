@@ -8,6 +8,7 @@ import re
 import warnings
 from collections.abc import Sequence
 from copy import copy
+from typing import TYPE_CHECKING, Any
 
 from ...access import READ
 from ...engine import Call, Engine, ErrorResult, Lookup, Settings
@@ -20,11 +21,15 @@ from ...protocol import (
     Revision,
     ToolError,
     clone,
+    has_files,
     without_none,
 )
 from ...registry import Catalogue, Entry, ToolOptions
 from ...signatures import Arguments, Handler, Shapes
 from .output import Output
+
+if TYPE_CHECKING:
+    from ..files.arguments import FileArguments
 
 PORTABLE_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 _LEGAL_NAME = re.compile(r"[A-Za-z0-9_.-]{1,128}")
@@ -48,6 +53,8 @@ class Tool(Entry):
 
     kind = "tool"
     _mirrored: Sequence[Mirrored] = ()
+    # Loads the arguments, if the tool takes files.
+    files: "FileArguments | None" = None
     # Whether something other than its scopes and `when` decides who may use it.
     has_own_permissions = False
     # Whether it sends the site requests, which take the client's headers along.
@@ -84,6 +91,10 @@ class Tool(Entry):
             else handler.handwritten_input(shapes, written)
         )
         self.arguments = Arguments(shape, repairs, settings.ignored_arguments)
+        if has_files(self.arguments.schema):
+            from ..files.arguments import FileArguments
+
+            self.files = FileArguments(self.arguments)
         self._mirrored = mirrored_arguments(self.arguments.schema)
         if self._mirrored and self.is_deferred:
             raise ConfigurationError("a client sends no x-mcp-header for a tool that is deferred.")
@@ -92,6 +103,12 @@ class Tool(Entry):
 
     def join(self, engine: Engine) -> None:
         offer_tools(engine).add(self)
+
+    def load(self, call: Call, budget: Budget | None = None) -> Any:
+        if self.files is None:
+            return self.arguments.load(call.arguments, budget)
+        call.target = self
+        return self.files.load(call, budget)
 
     def try_out(self, call: Call) -> bool | None:
         """Whether a call would find its route, if that can be known without running a view."""
@@ -122,6 +139,8 @@ class Tool(Entry):
 
     def check_arguments(self, call: Call) -> None:
         """A proxy may have routed on headers, so they must say what the handler will be given."""
+        if self.files is not None:
+            call.recorded_arguments = self.files.recorded(call.arguments)
         if self._mirrored:
             given = {m.path[0]: call.arguments.get(m.path[0]) for m in self._mirrored}
             try:

@@ -86,7 +86,10 @@ class DatabaseTaskStore:
     def traits(self) -> Traits:
         """Internal: see `traits_of`."""
         usual = transactions.of_this_call(self._using)
-        return Traits(is_in_transaction=usual.in_atomic_block and _must_share(usual))
+        shares = _must_share(usual)
+        return Traits(
+            is_in_transaction=usual.in_atomic_block and shares, shares_the_connection=shares
+        )
 
 
 class DatabaseCounters:

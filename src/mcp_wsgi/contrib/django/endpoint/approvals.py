@@ -1,5 +1,6 @@
 """The view of the approval page."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -63,7 +64,9 @@ def approval_urls(
     view.mcp_approvals_of = server  # type: ignore[attr-defined]  # `routes.py` finds it by this.
     if not route:  # At the root, a key that may hold slashes would take the whole site.
         return [urls.path("page.css", stylesheet), urls.path("<str:key>", view)]
-    return [urls.path(f"{route}/page.css", stylesheet), urls.path(f"{route}/<path:key>", view)]
+    # A link that was cut out of a message may end in anything, even a line break.
+    any_key = urls.re_path(rf"^{re.escape(route)}/(?P<key>[\s\S]+)\Z", view)
+    return [urls.path(f"{route}/page.css", stylesheet), any_key]
 
 
 def _visitor(request: HttpRequest, user: Any, identify: Any) -> Any:

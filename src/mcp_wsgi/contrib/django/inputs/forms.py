@@ -7,19 +7,22 @@ from collections.abc import Callable
 from typing import Any
 
 from django import forms
+from django.core.files.uploadedfile import UploadedFile
 from django.http import HttpRequest
 from django.utils.choices import CallableChoiceIterator, flatten_choices
+from django.utils.datastructures import MultiValueDict
 
 from .... import ConfigurationError
 from ....access import Identity
 from ....features.refusals import problems_in
 from ....foreign import inherits
 from ....jsonschema import object_schema
-from ....protocol import JSONObject
+from ....protocol import JSONObject, file_schema
 from ....signatures import Invalid
 from ..callers import requests
 from ..callers.cookies import set_user
 from . import fields
+from .uploads import with_uploads
 
 # What we offer a form's constructor, if it takes them.
 _OF_THE_CALLER = ("user", "request")
@@ -32,14 +35,15 @@ def as_parameter(kind: type[forms.BaseForm]) -> tuple[JSONObject, Callable[[Any]
     for name, field in maker.every_field().items():
         if field.disabled:
             continue
-        if isinstance(field, forms.FileField | forms.MultiValueField):
+        if isinstance(field, forms.MultiValueField):
             if field.required:
                 raise ConfigurationError(f"JSON cannot carry {kind.__name__}.{name}. Leave it out.")
             continue
         properties[name] = fields.described(schema_of(field), field.help_text, field.initial)
         if field.required and field.initial is None:
             required.append(name)
-    return object_schema(properties, required), maker.load
+    schema = object_schema(properties, required)
+    return schema, lambda given: maker.load(with_uploads(schema, given))
 
 
 class _Maker:
@@ -97,12 +101,16 @@ class _Maker:
         """The valid form for a call's argument."""
         identity, original = requests.current.get()
         data: JSONObject = {}  # It is filled in below, once the form has said which fields it has.
-        form = self.make(identity, original, data=data)
+        files: Any = MultiValueDict()
+        has_uploads = any(isinstance(each, UploadedFile) for each in _flattened(given))
+        form = self.make(identity, original, data=data, **({"files": files} if has_uploads else {}))
         closed = [name for name in given if name not in form.fields or form.fields[name].disabled]
         if closed:  # It would be ignored, and the call would seem to have done what it was asked.
             raise Invalid(((name,), "you may not set this") for name in closed)
         for name, field in form.fields.items():
-            if name in given:
+            if isinstance(field, forms.FileField):
+                files.setlist(form.add_prefix(name), _flattened({name: given.get(name, [])}))
+            elif name in given:
                 data[form.add_prefix(name)] = _as_posted(field, given[name])
             elif form[name].initial is not None:  # A browser would send it back as it was shown.
                 data[form.add_prefix(name)] = field.prepare_value(form[name].initial)
@@ -110,6 +118,12 @@ class _Maker:
             errors = {name: list(messages) for name, messages in form.errors.items()}
             raise Invalid(problems_in(errors))
         return form
+
+
+def _flattened(given: JSONObject) -> list[Any]:
+    return [
+        each for value in given.values() for each in (value if type(value) is list else [value])
+    ]
 
 
 def _as_posted(field: forms.Field, value: Any) -> Any:
@@ -124,6 +138,8 @@ def schema_of(field: Any) -> JSONObject:
     """Also for the fields of django-filter, which are form fields."""
     one = _schema_of_one_value(field)
     is_several = isinstance(field, forms.MultipleChoiceField | forms.ModelMultipleChoiceField)
+    if isinstance(field, forms.FileField):
+        is_several = getattr(field.widget, "allow_multiple_selected", False)
     if is_several or inherits(type(field), ("django_filters",), "BaseCSVField"):
         return {"type": "array", "items": one}
     return one
@@ -140,4 +156,6 @@ def _schema_of_one_value(field: Any) -> JSONObject:
         return fields.one_of(flatten_choices(choices))
     if isinstance(field, forms.JSONField):
         return {}
+    if isinstance(field, forms.FileField):
+        return file_schema()
     return fields.scalar(field)

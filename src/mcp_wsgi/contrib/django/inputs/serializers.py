@@ -12,16 +12,16 @@ from django.utils.choices import CallableChoiceIterator
 from rest_framework import relations, serializers
 from rest_framework.request import Request
 
-from .... import ConfigurationError
 from ....features.refusals import problems_in
 from ....foreign import package_of
 from ....jsonschema import object_schema
 from ....jsonschema.portable import any_value, either
-from ....protocol import JSONObject, without_none
+from ....protocol import JSONObject, file_schema, has_files, without_none
 from ....signatures import Invalid
 from ..callers import requests
 from ..callers.credentials import as_caller
 from . import fields
+from .uploads import with_uploads
 
 _MAX_DEPTH = 5
 
@@ -29,12 +29,13 @@ _MAX_DEPTH = 5
 def as_parameter(kind: Any) -> tuple[JSONObject, Callable[[Any], Any]]:
     def load(data: JSONObject) -> Any:
         identity, original = requests.current.get()
-        serializer = kind(data=data, context=_context(identity, original))
+        serializer = kind(data=with_uploads(schema, data), context=_context(identity, original))
         if not serializer.is_valid():
             raise Invalid(problems_in(serializer.errors))
         return serializer
 
-    return input_schema(kind(context=_context(None, None))), load
+    schema = input_schema(kind(context=_context(None, None)))
+    return schema, load
 
 
 def _context(identity: Any, original: Any) -> JSONObject:
@@ -57,13 +58,6 @@ def input_schema(
     for name, field in every.items():
         is_required = field.required and not partial
         if field.read_only or isinstance(field, serializers.HiddenField):
-            continue
-        if _is_upload(getattr(field, "child", field)):
-            if is_required and not outer:
-                raise ConfigurationError(
-                    f"{type(serializer).__name__}.{name} is a file, which JSON cannot carry. Write "
-                    "a plain tool that takes it as base64."
-                )
             continue
         has_choices = _has_fixed_choices(serializer, name, bool(made))
         schema = _Reader(partial, (*outer, type(serializer)), has_choices).schema_of(field)
@@ -113,10 +107,14 @@ class _Reader(NamedTuple):
     has_choices: bool
 
     def schema_of(self, field: Any) -> JSONObject:
+        if _is_upload(field):
+            return file_schema()
         schema = self._as_declared(field)
         if not _reads_its_own_way(field) or isinstance(field, serializers.FileField):
             return schema
         # It may take other forms, such as a key in place of an object. The field decides.
+        if has_files(schema) and schema.get("type") == "array":
+            return schema
         if isinstance(field, (serializers.Serializer, relations.RelatedField)):
             named: JSONObject = {k: schema[k] for k in ("properties", "description") if k in schema}
             return either({"type": "object", **named}, fields.KEY)
