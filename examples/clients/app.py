@@ -1,11 +1,11 @@
-"""The server against which each client is tried: a plain tool, a confirmation and a long task."""
+"""The server against which each client is tried: a tool, a confirmation, a task and a file."""
 
 import os
 import time
 
 from flask import Flask, request
 
-from mcp_wsgi import BearerTokens, Context, Identity, Server, WSGIApp
+from mcp_wsgi import BearerTokens, Context, File, Identity, Server, WSGIApp
 from mcp_wsgi.contrib.flask import approval_blueprint, mcp_blueprint
 from mcp_wsgi.tasks import Tasks
 
@@ -35,6 +35,12 @@ def export(seconds: float) -> str:
     """Export a report. It takes a while."""
     time.sleep(seconds)
     return "The report is ready."
+
+
+@server.tool(read_only=True)
+def shout(letter: File) -> File:
+    """Return a text file in capitals."""
+    return File(f"loud-{letter.name}", letter.data.upper())
 
 
 def browser_user() -> Identity | None:

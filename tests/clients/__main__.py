@@ -62,9 +62,9 @@ def row(folder, name):
     try:
         version, run = installed(folder, name)
     except subprocess.CalledProcessError:
-        return [name, "could not be installed", "", "", "", "", ""]
+        return [name, "could not be installed", *[""] * 6]
     if run is None:
-        return [name, version, "", "", "", "", ""]
+        return [name, version, *[""] * 6]
     port, token, records, versions = free_port(), secrets.token_hex(16), [], set()
     site = f"http://127.0.0.1:{port}"
     os.environ.update(SITE_URL=site, MCP_TOKEN=token, MCP_SECRET=secrets.token_hex(32))
@@ -81,19 +81,21 @@ def row(folder, name):
             trial = Trial(folder, Path(home), site, token, model, model_url)
             with contextlib.suppress(subprocess.TimeoutExpired):
                 run(trial)
-    called, confirmed, finished, *deferred = (
+    called, confirmed, finished, shouted, *deferred = (
         any(told in text for text in model.heard) for *_, told in JOBS
     )
     finished = finished and any(record.outcome == "queued" for record in records)
     asked = any((each.name, each.outcome) == ("void_invoice", "asked") for each in records)
     searched = asked and all(deferred)
-    if not (called and confirmed and finished and searched):
+    has_the_file = shouted and model.has_the_file
+    if not (called and confirmed and finished and has_the_file and searched):
         print(*trial.output[-8:], *model.heard, sep="\n", file=sys.stderr)
     how = "On the approval page" if model.used_the_page else "In the client"
     verdicts = [
         ["No", "Yes"][called],
         how if confirmed else "No",
         ["No", "Yes"][finished],
+        ["No", "Yes"][has_the_file],
         ["No", "Yes"][searched],
     ]
     return [LIBRARIES.get(name, name).split("[")[0], version, " ".join(versions), *verdicts]
@@ -102,9 +104,9 @@ def row(folder, name):
 def main(folder, *names):
     logging.disable(logging.WARNING)
     (folder := Path(folder).resolve()).mkdir(exist_ok=True)
-    jobs = "Lists and calls | Confirmation | Long task | Large API | Signs in"
+    jobs = "Lists and calls | Confirmation | Long task | Files | Large API | Signs in"
     print(f"| Client | Version | Revision | {jobs} |")
-    print("|---" * 8 + "|")
+    print("|---" * 9 + "|")
     for name in names or [*PROGRAMS, *LIBRARIES]:
         print(
             f"| {' | '.join(row(folder, name))} | {signing_in.verdict(folder, name)} |", flush=True

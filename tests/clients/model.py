@@ -16,23 +16,32 @@ JOBS = [
     ("add", {"a": 2, "b": 3}, "The sum is 5."),
     ("delete_order", {"id": 7}, "Deleted order 7."),
     ("export", {"seconds": 3}, "The report is ready."),
+    ("shout", {"letter": {"name": "letter.txt"}}, "loud-letter.txt"),
     ("search_tools", {"query": "void an invoice", "limit": 1}, "void_invoice"),
     ("call_read_tool", {"name": "get_invoice", "arguments": {"id": 7}}, "payable at /invoices/7"),
     ("call_write_tool", {"name": "void_invoice", "arguments": {"id": 7}}, "voided at /invoices/7"),
 ]
 MAX_STEPS = 25
+LETTER = b"Dear Ann, " * 50_000
 
 
 class Model:
     def __init__(self, site, token, jobs=JOBS):
         self._site, self._token, self._jobs = site, token, jobs
         self._job, self.heard, self.used_the_page = -1, [], False
+        self.has_the_file = False
 
     def step(self, result):
         """The next tool and its arguments. `None` when there is no more to do."""
         self.heard.append(result)
         if len(self.heard) > MAX_STEPS:
             return None
+        file = re.search(rf"{re.escape(self._site)}/mcp\?file=[\w.-]+", result)
+        if file and "loud-" not in result:
+            send(file[0], "PUT", LETTER, {})
+            return "shout", {"letter": {"upload": file[0]}}
+        if file:
+            self.has_the_file = send(file[0], "GET", b"", {}).body == LETTER.upper()
         if link := re.search(rf"{re.escape(self._site)}/approve/\w+", result):
             self._approve(link[0])
         elif task := re.search(r"call task_result with task_id\W+(\w{40})", result):

@@ -97,6 +97,7 @@ def gemini_cli(trial):
 
 
 def inspector(trial):
+    trial.env |= {"MCP_INSPECTOR_SECRET_STORE": "file", "MCP_AUTO_OPEN_ENABLED": "true"}
     command = [
         trial.program("mcp-inspector"),
         "--cli",

@@ -25,7 +25,7 @@ APPS = {
     "helpdesk": ["django-helpdesk==2.6.*", "djoser==2.3.*"],
     "nautobot": ["nautobot==3.3.*"],
     "babybuddy": ["--requirement", "babybuddy-source/unindexed.txt"],
-    "superset": ["apache-superset==6.1.*"],
+    "superset": ["apache-superset==6.1.*", "cachetools", "flask-caching==2.3.*", "rich"],
 }
 BABY_BUDDY = "--depth=1", "--branch=v2.10.0", "https://github.com/babybuddy/babybuddy"
 

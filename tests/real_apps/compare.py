@@ -10,6 +10,7 @@ Each write is then put to a second server, which has `confirm=True`. Its questio
 
 import json
 import logging
+import random
 import re
 import sys
 import time
@@ -53,6 +54,7 @@ def attempt(function):
         written.append(steady([name, zlib.crc32(data if type(data) is bytes else data.encode())]))
         return saved[-1][1]
 
+    random.seed(1)  # Baby Buddy gives a tag a colour by chance.
     saved, usual_save = [], Storage.save
     with (
         transaction.atomic(),
@@ -224,7 +226,7 @@ def main(name, settings=None):
         for user in users:
             comparison.sweep(user)
         transaction.set_rollback(True)
-    Path("questions.txt").write_text(str(comparison.questions))
+    Path(sys.prefix, "questions.txt").write_text(str(comparison.questions))
     counts = {"tools": len(tools), "skipped": len(skipped)} | comparison.counts
     times = {"registering": registering, "searching": searching}
     print(json.dumps(counts | comparison.questions.counts() | times))

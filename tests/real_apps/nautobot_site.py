@@ -33,7 +33,6 @@ def prepare(users):
     by_name = by_key | {"status": "Active", "location": {"name": "ams"}, "role": {"name": "Switch"}}
     port = {"device": str(first.pk), "name": "eth0", "type": "1000base-t", "status": "Active"}
     attachment = {"content_type": "dcim.device", "object_id": str(first.pk), "name": "Front"}
-    attachment |= {"image_height": 300, "image_width": 300}
     stored = FileProxy.objects.create(name="a.png", file=SimpleUploadedFile("a.png", photo().data))
     return [
         ("POST", "/api/dcim/devices/", by_key | {"name": "a2"}),

@@ -152,7 +152,7 @@ class Comparison:
             page = json.loads(result["content"][0]["text"])
             rows += page["result"]
             call = call | {"arguments": page.get("next")}
-        assert len(rows) == page["count"] or f"{page['count'] - len(rows)} more" in result.text
+        assert len(rows) == page["count"] or f"other {page['count'] - len(rows)} are" in result.text
         return rows
 
     def ask(self, user, method, path, body):

@@ -24,6 +24,7 @@ INTEGRATES = {
     "celery": {"celery"},
     "django": {"django", "asgiref", "django_otp", "rest_framework", "rest_framework_simplejwt"},
     "django_access": {"django", "oauth2_provider"},
+    "django_admin": {"django"},
     "flask": {"flask", "flask_login", "flask_wtf", "sqlalchemy", "werkzeug"},
     "jwt": {"jwt"},
     "oauth_toolkit": {"django", "oauth2_provider", "oauthlib"},

@@ -33,12 +33,14 @@ class Site(NamedTuple):
 SITE_VARIABLE = "MCP_WSGI_TEST_SITE"  # It is set in the second process.
 WITH_DESK = ("-o", "addopts=--import-mode=importlib", "--ds=tests.contrib.desk.settings")
 WITH_NOTES = ("-o", "addopts=--import-mode=importlib", "--ds=tests.contrib.notes.settings")
+WITH_OFFICE = ("-o", "addopts=--import-mode=importlib", "--ds=tests.contrib.office.settings")
 ON_MARIADB = (
     "test_database_stores",
     "test_deadlocks",
     "test_files",
     "test_refreshing",
     "test_admin_pages",
+    "test_lost_updates",
 )
 SITES = [
     Site("postgresql", "django"),
@@ -50,6 +52,9 @@ SITES = [
     Site("notes-mariadb", "access", WITH_NOTES, database="mariadb", only=ON_MARIADB),
     Site("notes-sqlite", "access", WITH_NOTES, database="sqlite"),
     Site("notes", "access", WITH_NOTES),
+    Site("office-sqlite", "django_admin", WITH_OFFICE, database="sqlite"),
+    Site("office", "django_admin", WITH_OFFICE),
+    Site("office-mariadb", "django_admin", WITH_OFFICE, database="mariadb", only=ON_MARIADB),
     Site("tenants", "django_tenants"),
 ]
 # These also run in the first process, on SQLite.

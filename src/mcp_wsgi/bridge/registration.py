@@ -35,13 +35,17 @@ def include(server: Server, included: Included, prefix: str, options: JSONObject
         if name in usual:
             raise ConfigurationError(f"{name} cannot be given: the API's own description is used.")
     check_confirm(options.get("confirm"))
-    if not isinstance(prefix, str) or prefix.strip("_") != names.plain(prefix).strip("_"):
-        raise ConfigurationError(f'prefix must be text such as "shop_", not {prefix!r}.')
+    check_prefix(prefix)
     given = options | usual | fields_in(options) | {"prefix": prefix}
     included.rivals = server.engine.feature(included_in)
     registration = Registration(Source, "", included, given, server.engine.settings)
     server.engine.feature(Registry).add(registration)
     included.rivals.append(included)
+
+
+def check_prefix(prefix: Any) -> None:
+    if not isinstance(prefix, str) or prefix.strip("_") != names.plain(prefix).strip("_"):
+        raise ConfigurationError(f'prefix must be text such as "shop_", not {prefix!r}.')
 
 
 def check_confirm(question: Any) -> None:

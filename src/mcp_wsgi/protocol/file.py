@@ -116,6 +116,7 @@ def without_files(value: Any, depth: int = 0) -> Any:
         return [without_files(each, depth + 1) for each in value]
     if type(value) is not dict or depth >= 10:
         return value
-    if value.keys() <= _MEMBERS.keys() and value.keys() & {"base64", "upload"}:
+    has_content = value.keys() & {"base64", "upload"} or value.keys() == {"name", "text"}
+    if value.keys() <= _MEMBERS.keys() and has_content:
         return {"name": value.get("name")}
     return {name: without_files(inner, depth + 1) for name, inner in value.items()}

@@ -82,7 +82,9 @@ def with_each_file(schema: Any, value: Any, replace: Replace, path: Path = ()) -
     return value
 
 
-def with_files(schema: Any, value: Any, convert: Callable[[File], Any] = lambda file: file) -> Any:
+def with_files(
+    schema: Any, value: Any, convert: Callable[[File], Any] = lambda file: file, path: Path = ()
+) -> Any:
     """For a value that fits its schema, and is not loaded by type."""
 
     def load(path: Path, given: Any, takes_text: bool) -> Any:
@@ -93,4 +95,4 @@ def with_files(schema: Any, value: Any, convert: Callable[[File], Any] = lambda 
         except Invalid as error:
             raise Invalid(((*path, *place), text) for place, text in error.located) from None
 
-    return with_each_file(schema, value, load)
+    return with_each_file(schema, value, load, path)

@@ -270,10 +270,6 @@ def test_each_action_takes_the_usual_options(server, ann, ticket):
     assert desk.call_tool("t_who").structured[:3] == ["ann", "NoneType", "/api/tickets/who/"]
 
 
-class NeedsAFile(serializers.Serializer):
-    scan = serializers.FileField()
-
-
 class NeedsAUser(serializers.Serializer):
     def get_fields(self):
         return self.context["request"].user.profile

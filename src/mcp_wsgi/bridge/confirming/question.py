@@ -79,7 +79,9 @@ class Question:
         """The GET that reads the record, and whether it has the call's own path."""
         is_for_many = any(type(self._arguments.get(each)) is list for each in self._names("body"))
         is_on_a_record = self._operation.method in _VERBS and not is_for_many
-        if is_on_a_record and (self._operation.method != "DELETE" or not self._rest):
+        if is_on_a_record and not (
+            self._operation.method == "DELETE" and self._parent and self._rest
+        ):
             getter = self._getters.at(self._template)
             if getter is not None or not self._rest:
                 return getter, True
@@ -103,7 +105,7 @@ class Question:
             return f"{action} to {subject}?" if subject else f"{action}?"
         action = self._title
         if self._parent and self._rest and not (operation.title or self._tool.options.get("title")):
-            verb = _VERBS.get(operation.method, "")
+            verb = "Delete" if operation.method == "DELETE" else ""
             action = values.as_a_label(f"{verb} {_words_of(self._rest)}".strip())
         return f"Allow {values.quoted(action)}{' on ' if subject else ''}{subject}?"
 
@@ -182,7 +184,10 @@ class Question:
         is_text = type(old) is type(new) is str and old and new and MARK not in (old, new)
         if is_text and not argument.about.choices and not self._is_a_relation(new, argument.about):
             return f"{label}: {values.change_of_text(old, new)}"
-        return f"{label}: {self._shown(old, argument.about)} → {self._shown(new, argument.about)}"
+        before, after = self._shown(old, argument.about), self._shown(new, argument.about)
+        if before == after != MARK:  # Two records have one name.
+            after += f" (another: {values.in_words(new)})"
+        return f"{label}: {before} → {after}"
 
     def _line(self, name: str, value: Any) -> str:
         argument = self._argument(name)

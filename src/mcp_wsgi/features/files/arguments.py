@@ -6,14 +6,16 @@ import base64
 import mimetypes
 import re
 import time
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial, reduce
+from operator import getitem
 from typing import Any
 from urllib.parse import unquote, unquote_to_bytes
 
 from ...access import digest
 from ...engine import AwaitingFiles, Call, Limited
-from ...jsonschema import Budget, Path, problem
+from ...jsonschema import Budget, Path, Validator, problem
 from ...protocol import (
     ANY_BYTES,
     MAX_FILE_BYTES,
@@ -21,11 +23,13 @@ from ...protocol import (
     File,
     JSONObject,
     clip,
+    file_schema,
     media_type_for,
     safe_name,
+    without_files,
 )
 from ...signatures import Arguments, Invalid
-from ...signatures.files import receiving, sources_in, with_each_file
+from ...signatures.files import receiving, sources_in, with_each_file, with_files
 from .shelf import LINK_SECONDS, TOKEN, UPLOAD, Gone, Shelf, Slot
 from .space import MOST_FOR_A_CALLER, Full
 
@@ -46,24 +50,15 @@ class FileArguments:
 
     def load(self, call: Call, budget: Budget | None) -> Any:
         """Other mistakes are told first, so that nobody uploads a file for a call that fails."""
-        given = self._each(call.arguments, self._as_an_object)
+        given = self._each(call.arguments, partial(_as_an_object, self._read_bare))
         given = self._arguments.made_valid(given, budget or Budget())
-        missing: list[tuple[Path, str]] = []
-
-        def note_if_missing(path: Path, value: Any, takes_text: bool) -> None:
-            if type(value) is dict and not sources_in(value):
-                missing.append((path, value.get("name") or ""))
-
-        self._each(given, note_if_missing)
-        if missing:
-            raise _asking_for(missing, call)
-        received: dict[str, File] = {}
-        token = receiving.set(partial(_received, call, received))
-        try:
-            return self._arguments.load(given)
-        finally:
-            receiving.reset(token)
-            call.recorded_arguments = self._each(given, partial(_name_and_size, received))
+        places: list[tuple[Path, Any]] = []
+        self._each(given, lambda path, value, takes_text: places.append((path, value)))
+        with _receiving(call, places) as received:
+            try:
+                return self._arguments.load(given)
+            finally:
+                call.recorded_arguments = self._each(given, partial(_name_and_size, received))
 
     def recorded(self, arguments: JSONObject) -> JSONObject:
         """What the audit may hold, before the arguments have been checked."""
@@ -73,17 +68,48 @@ class FileArguments:
     def _each(self, arguments: JSONObject, replace: Any) -> Any:
         return with_each_file(self._arguments.schema, arguments, replace)
 
-    def _as_an_object(self, path: Path, value: Any, takes_text: bool) -> Any:
-        if type(value) is not str or takes_text or value.lstrip().startswith('{"'):
-            return value  # An object that was sent as text is repaired like any other.
-        found = _of_a_data_uri(value)
-        if found is None and re.fullmatch(rf"https?://\S+\?file={TOKEN.pattern}", value):
-            found = {"upload": value}
-        if found is None and self._read_bare is not None:
-            found = self._read_bare(path, value)
-        if found is None:
-            raise Invalid([(path, _NO_PATHS)])
-        return found
+
+def files_at(call: Call, places: list[tuple[Path, Any]]) -> list[File]:
+    """For a tool that learns only as it runs which of its values are files, as the admin's do."""
+    recorded = call.recorded_arguments = without_files(call.arguments)
+    places = [(path, _as_an_object(None, path, value, False)) for path, value in places]
+    for path, value in places:
+        reduce(getitem, path[:-1], recorded)[path[-1]] = _name_and_size({}, path, value, False)
+        if not Validator(file_schema()).accepts(value):
+            raise Invalid([(path, "expected a file: its name, with text, base64 or upload")])
+    with _receiving(call, places):
+        files = [with_files(file_schema(), value, path=path) for path, value in places]
+    for (path, _), file in zip(places, files, strict=True):
+        reduce(getitem, path[:-1], recorded)[path[-1]] = {"name": file.name, "size": len(file.data)}
+    return files
+
+
+@contextmanager
+def _receiving(call: Call, places: list[tuple[Path, Any]]) -> Iterator[dict[str, File]]:
+    """Asks for the files that have no content. Yields those that get read from links, by link."""
+    objects = [(path, value) for path, value in places if type(value) is dict]
+    missing = [(path, value.get("name") or "") for path, value in objects if not sources_in(value)]
+    if missing:
+        raise _asking_for(missing, call)
+    received: dict[str, File] = {}
+    token = receiving.set(partial(_received, call, received))
+    try:
+        yield received
+    finally:
+        receiving.reset(token)
+
+
+def _as_an_object(read_bare: ReadBare | None, path: Path, value: Any, takes_text: bool) -> Any:
+    if type(value) is not str or takes_text or value.lstrip().startswith('{"'):
+        return value  # An object that was sent as text is repaired like any other.
+    found = _of_a_data_uri(value)
+    if found is None and re.fullmatch(rf"https?://\S+\?file={TOKEN.pattern}", value):
+        found = {"upload": value}
+    if found is None and read_bare is not None:
+        found = read_bare(path, value)
+    if found is None:
+        raise Invalid([(path, _NO_PATHS)])
+    return found
 
 
 def _of_a_data_uri(text: str) -> JSONObject | None:

@@ -65,6 +65,7 @@ class DjangoDoor(Door):
     """`app` is a `WSGIHandler`. If it is `None`, one of our own loads the same middleware."""
 
     routes_slashes = True
+    handler_class: Any = WSGIHandler
 
     def describing(self) -> Any:
         return in_the_usual_language()
@@ -136,7 +137,7 @@ class DjangoDoor(Door):
 
     def send(self, environ: Environ, settings: Settings) -> SiteResponse:
         self.tell_callers_apart(environ, settings)
-        handler = self.app or _own_handler()
+        handler = self.app or _own_handler(self.handler_class)
         kind: Any = handler.request_class
         if environ[IDENTITY] is not None:
             kind = _never_cached(kind)
@@ -238,8 +239,8 @@ def _captured_in(match: Any) -> dict[str, Any]:
 
 
 @cache
-def _own_handler() -> WSGIHandler:
-    return WSGIHandler()
+def _own_handler(kind: type[WSGIHandler]) -> WSGIHandler:
+    return kind()
 
 
 @receiver(setting_changed)

@@ -1,0 +1,1 @@
+"""What each of the eight tools does. Start at `job.py`."""

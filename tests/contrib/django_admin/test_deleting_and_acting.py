@@ -1,0 +1,171 @@
+"""Deletes and actions."""
+
+import pytest
+from django import forms
+from django.contrib import admin, messages
+from django.contrib.admin.helpers import ActionForm
+from django.contrib.admin.models import LogEntry
+from django.http import HttpResponse
+from django.shortcuts import redirect
+
+from tests.contrib.office.models import Folder, Line, Memo
+from tests.contrib.office.office import own_templates
+
+
+def test_a_delete_asks_with_the_admins_own_preview(office, memo):
+    Line.objects.create(memo=memo, text="Beans")
+    office.register(Memo)
+    assert office.do("delete", Memo, ids=[2])["deleted"] == {"memos": 1, "lines": 1}
+    assert office.asked == [
+        "Delete memo 2, “No coffee”?\n\nThese go too:\nLine: Beans\nIn all, memos: 1, lines: 1"
+    ]
+    assert not Line.objects.exists() and LogEntry.objects.get().is_deletion()
+
+
+def test_it_asks_again_if_more_would_go(office, memo):
+    def answer():
+        Line.objects.get_or_create(memo=memo, text="Late")
+        return len(office.asked) == 1
+
+    office.register(Memo)
+    office.answer = answer
+    assert "declined" in office.refusal("delete", Memo, ids=[2])
+    assert "Late" in office.asked[1] and Memo.objects.exists()
+
+
+def test_nothing_goes_if_one_row_is_missing_or_protected(office, memo):
+    free, used = Folder.objects.create(name="Free"), Folder.objects.create(name="Used")
+    Memo.objects.update(folder=used)
+    office.register(Folder)
+    assert "Memo: No coffee" in office.refusal("delete", Folder, ids=[free.id, used.id])
+    assert "Nothing was deleted" in office.refusal("delete", Folder, ids=[free.id, 999])
+    assert Folder.objects.count() == 2 and not office.asked
+
+
+def test_a_user_needs_the_permission_for_all_that_would_go(office, memo, staff):
+    Line.objects.create(memo=memo, text="Beans")
+    office.register(Memo)
+    office.register(Line)
+    office.user = staff("delete_memo", "view_memo")
+    assert "may not delete: line" in office.refusal("delete", Memo, ids=[2])
+
+
+@pytest.mark.parametrize(
+    ("page", "words"),
+    [
+        ("Ask the manager.", "has no form"),
+        ('<form method="post"><input name="why"><input type="submit"></form>', "only a person"),
+    ],
+)
+def test_a_delete_page_of_the_sites_own_is_respected(office, memo, settings, page, words):
+    own_templates(settings, {"admin/delete_confirmation.html": page})
+    office.register(Memo)
+    assert words in office.refusal("delete", Memo, ids=[2]) and Memo.objects.exists()
+
+
+def test_several_rows_are_one_question(office, memo):
+    Memo.objects.create(id=3, title="No tea")
+    office.register(Memo)
+    assert office.do("delete", Memo, ids=[2, 3, "2"])["deleted"] == {"memos": 2}
+    assert office.asked == ["Delete 2 memos?\nmemo 2, “No coffee”\nmemo 3, “No tea”"]
+
+
+def test_with_confirm_off_nothing_asks(office, memo):
+    office.register(Memo)
+    office.options["confirm"] = False
+    office.do("delete", Memo, ids=[2])
+    assert not office.asked
+
+
+@admin.action(description="Pin them")
+def pin(model_admin, request, rows):
+    model_admin.message_user(request, f"Pinned {rows.update(pinned=True)}.")
+
+
+def test_an_action_asks_and_runs_on_its_rows(office, memo):
+    Memo.objects.create(id=3, title="No tea")
+    office.register(Memo, actions=[pin])
+    assert office.do("act", Memo, action="pin", ids=[2]) == {"messages": ["Pinned 1."]}
+    assert office.asked == ["Allow “Pin them” on memo 2, “No coffee”?"]
+    assert Memo.objects.get(pinned=True).id == 2
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ({"ids": [2, 99]}, "not in the list: 99"),
+        ({"ids": ["x"]}, "form of this model's ids"),
+        ({"filters": {"priority": 1}}, "not in the list: 2"),
+        ({"action": "delete_selected"}, "the actions are: pin"),
+        ({"values": {"a": 1}}, "give its button too"),
+    ],
+)
+def test_a_wrong_action_does_nothing(office, memo, arguments, words):
+    office.register(Memo, actions=[pin])
+    assert words in office.refusal("act", Memo, **{"action": "pin", "ids": [2], **arguments})
+    assert not Memo.objects.get().pinned
+
+
+def test_an_action_needs_its_permission(office, memo, staff):
+    guarded = admin.action(permissions=["change"])(lambda *args: pin(*args))
+    guarded.__name__ = "guarded"
+    office.register(Memo, actions=[guarded])
+    office.user = staff("view_memo")
+    assert "the actions are: none" in office.refusal("act", Memo, action="guarded", ids=[2])
+
+
+def test_an_action_can_fail_lead_on_or_give_a_file(office, memo):
+    def fail(_, request, rows):
+        messages.error(request, "The printer is off.")
+
+    def lead_on(*_):
+        return redirect("/print/2/")
+
+    def export(*_):
+        headers = {"Content-Disposition": 'attachment; filename="memos.csv"'}
+        return HttpResponse("id\n2\n", "text/csv", headers=headers)
+
+    office.register(Memo, actions=[fail, lead_on, export])
+    assert office.refusal("act", Memo, action="fail", ids=[2]) == "The printer is off."
+    assert office.do("act", Memo, action="lead_on", ids=[2])["location"] == "/print/2/"
+    [file] = office.call("act", Memo, action="export", ids=[2]).files
+    assert (file.name, file.data) == ("memos.csv", b"id\n2\n")
+
+
+def test_an_action_may_have_a_page_of_its_own(office, memo):
+    class Renaming(forms.Form):
+        title = forms.CharField(max_length=5)
+
+    def rename(model_admin, request, rows):
+        form = Renaming(request.POST if "go" in request.POST else None)
+        if form.is_valid():
+            rows.update(**form.cleaned_data)
+            return None
+        hidden = '<input type="hidden" name="action" value="rename">'
+        hidden += '<input type="hidden" name="_selected_action" value="2">'
+        button = '<input type="submit" name="go" value="Rename">'
+        return HttpResponse(f'<h1>To what?</h1><form method="post">{form}{hidden}{button}</form>')
+
+    office.register(Memo, actions=[rename])
+    call = {"action": "rename", "ids": [2]}
+    page = office.do("act", Memo, **call)
+    assert page["fields"] == {"title": {"type": "text", "required": True, "label": "Title"}}
+    assert page["buttons"] == ["Rename"] and "To what?" in page["page"]
+    assert "buttons are: Rename" in office.refusal("act", Memo, **call, button="Go")
+    too_long = office.refusal("act", Memo, **call, button="Rename", values={"title": "Too long"})
+    assert "at most 5 characters" in too_long
+    office.do("act", Memo, **call, button="Rename", values={"title": "Tea"})
+    assert Memo.objects.get().title == "Tea"
+    assert office.asked[-1].endswith("Title: “Tea”\nThen press “Rename”")
+
+
+def test_the_lists_own_form_may_have_fields_for_an_action(office, memo):
+    class WithPriority(ActionForm):
+        priority = forms.ChoiceField(choices=[(2, "Normal"), (1, "Low")])
+
+    def rank(_, request, rows):
+        rows.update(priority=request.POST["priority"])
+
+    office.register(Memo, actions=[rank], action_form=WithPriority)
+    office.do("act", Memo, action="rank", ids=[2], values={"priority": "Low"})
+    assert Memo.objects.get().priority == 1

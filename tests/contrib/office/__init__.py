@@ -1,0 +1,1 @@
+"""A site that has only the admin."""
