@@ -46,7 +46,6 @@ class Browser(threading.Thread):
         (trial.home / "xdg-open").symlink_to(program)
         self._opened.touch()
         trial.env |= {"BROWSER": str(program), "PATH": f"{trial.home}:{trial.env['PATH']}"}
-        trial.env["DISPLAY"] = ":99"  # Without one, some do not try to open a browser.
 
     def run(self):
         with self._opened.open() as addresses:
@@ -87,8 +86,10 @@ def codex(trial):
 
 
 def gemini_cli(trial):
+    trial.env["DISPLAY"] = ":99"  # Without one, it does not try to open a browser.
     command = programs.set_up_gemini(trial, {"httpUrl": trial.url})
-    typing = [("Type your message", "/mcp auth shop"), ("Do you want to continue", "")]
+    # The first Enter only takes the suggestion for the server's name.
+    typing = [("1 MCP server", "/mcp auth shop"), ("/mcp auth shop", ""), ("to continue", "")]
     stored = trial.home / ".gemini" / "mcp-oauth-tokens.json"
     trial.in_a_terminal(
         *command, typing=typing, until=lambda: stored.exists() and stored.read_text()

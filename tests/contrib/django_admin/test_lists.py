@@ -4,6 +4,7 @@ import json
 
 import pytest
 from django.contrib import admin
+from django.contrib.admin.views.main import ChangeList
 from django.contrib.auth.admin import UserAdmin
 from django.contrib.auth.models import User
 from django.shortcuts import redirect
@@ -173,3 +174,13 @@ def test_choices_show_no_list_that_the_user_may_not_see(office, staff):
     office.user = staff("add_memo")
     assert "permission" in office.refusal("choices", Memo, field="owner")
     assert "the fields that have are" in office.refusal("choices", Memo, field="title")
+
+
+def test_a_list_that_makes_its_own_queryset_takes_no_filter(office, memo):
+    class Own(ChangeList):
+        def get_queryset(self, request):
+            return self.root_queryset.order_by("id")
+
+    office.register(Memo, get_changelist=lambda *_: Own)
+    assert office.do("list", Memo)["filters"] == {}
+    assert "ignores this filter" in office.refusal("list", Memo, filters={"id": 3})

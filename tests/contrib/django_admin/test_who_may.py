@@ -6,7 +6,9 @@ import pytest
 from django.contrib import admin
 from django.contrib.auth.admin import GroupAdmin, UserAdmin
 from django.contrib.auth.models import Group, User
+from django.core import checks
 from django.core.handlers.wsgi import WSGIHandler
+from django.utils.functional import SimpleLazyObject
 from django_otp.admin import OTPAdminSite
 from rest_framework.authentication import TokenAuthentication
 from rest_framework.authtoken.admin import TokenAdmin
@@ -16,6 +18,7 @@ from mcp_wsgi import ConfigurationError, File, ProtocolError, Server, WSGIApp
 from mcp_wsgi.contrib import rest_framework
 from mcp_wsgi.contrib.django import DatabaseTaskStore, identity_for, mcp_urls
 from mcp_wsgi.contrib.django_access import assistant_urls, models
+from mcp_wsgi.contrib.django_admin import include_admin
 from mcp_wsgi.tasks import Tasks
 from mcp_wsgi.testing import Client
 from tests.contrib.office.models import Folder, Line, Memo, Supplier
@@ -207,3 +210,21 @@ def test_a_crash_shows_nothing_of_its_cause(office, caplog):
     text = office.refusal("add", Supplier, values={"name": "a"})
     assert "the cause" not in text and "the cause" in caplog.text
     assert not Supplier.objects.exists()
+
+
+def test_a_site_that_is_not_the_one_served_is_named(office):
+    office.patterns = assistant_urls(office.server, SITE)
+    office.open()
+    include_admin(office.server, prefix="other_")
+    [error] = [each for each in checks.run_checks() if each.id == "mcp_wsgi.E002"]
+    assert "as site=" in error.msg
+
+
+def test_an_add_on_may_save_a_row_that_points_to_the_lazy_user(office):
+    def save_model(self, request, row, form, change):
+        row.owner = SimpleLazyObject(lambda: office.user)
+        row.save()
+
+    office.register(Memo, save_model=save_model)
+    office.do("add", Memo, values={"title": "a"})
+    assert Memo.objects.get().owner == office.user

@@ -1,5 +1,6 @@
 """`Browser`: sends the admin the requests of one call, and says why if one is refused."""
 
+import json
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any, TypeVar
@@ -80,15 +81,24 @@ class Seen:
     def has_a_success(self) -> bool:
         return bool(self.messages(messages.SUCCESS, messages.SUCCESS))
 
+    def where_it_leads(self) -> str:
+        """django-polymorphic's add page leads to itself, with the kind of row in its query."""
+        if self.location is None:
+            return ""
+        parts = urlsplit(self.location)
+        if parts.query and unquote(parts.path) == self.request.path:
+            return (
+                f"Call again with the query {clip(json.dumps(dict(parse_qsl(parts.query))), 200)}."
+            )
+        return f"It redirects to {clip(self.location, 200)}."
+
     def unexpected(self, wanted: str) -> ToolError:
         """For a view that has answered with something else than the admin's usual page."""
         said = " ".join(self.messages())
         if said and self.location is not None:
             return NotFound(said)
         if self.location is not None:
-            return ToolError(
-                f"The admin has no {wanted} here. It redirects to {clip(self.location, 200)}."
-            )
+            return ToolError(f"The admin has no {wanted} here. {self.where_it_leads()}")
         status = self.response.status_code
         return ToolError(
             f"This page is the site's own (status {status}), with no {wanted} that a tool can read."
@@ -128,7 +138,9 @@ class Browser:
         **more: Any,
     ) -> T:
         """A GET. `more` is for the `Visit`."""
-        return self._send(self.address(view_name, *keys, query=query), None, view_name, read, more)
+        address = self.address(view_name, *keys, query=query)
+        # An id could make the address of another page.
+        return self._send(address, None, view_name if keys else None, read, more)
 
     def submit(self, address: str, data: Data, read: Callable[[Seen], T], **more: Any) -> T:
         if not address.startswith(self.address("index")):

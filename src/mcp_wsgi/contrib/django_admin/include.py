@@ -82,6 +82,7 @@ def include_admin(
                 Registration(tool, "", function, given, server.engine.settings)
             )
     server.engine.pending_checks += [rules.check, fields.check]
+    server.engine.feature(Registry).url_checks.append(rules.check_urls)
 
 
 def _checked(options: dict[str, Any], prefix: str) -> dict[str, Any]:

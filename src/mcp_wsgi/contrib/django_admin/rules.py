@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
+from django import urls
 from django.apps import apps
 from django.conf import settings
 from django.db.models import Model
@@ -113,6 +114,20 @@ class Rules:
         both = set(self._named) & set(self._excluded)
         if both:
             raise ConfigurationError(f"{min(map(label_of, both))} is both named and excluded.")
+
+    def check_urls(self) -> None:
+        """A site with an `AdminSite` of its own may also have models in `admin.site`, unserved."""
+        try:
+            index = urls.reverse("admin:index", current_app=self.site.name)
+            view = urls.resolve("/" + index.removeprefix(urls.get_script_prefix())).func
+        except (urls.NoReverseMatch, urls.Resolver404):  # Each host may have its own URLconf.
+            return
+        served = getattr(view, "admin_site", self.site)
+        if self.site != served:
+            raise ConfigurationError(
+                f"The URLconf serves another admin site, a {type(served).__name__}. Give that one "
+                "to include_admin, as site=."
+            )
 
     def is_kept_back(self, model: Any) -> bool:
         """Such a model is not even shown as an inline. A proxy or a child has the same rows."""

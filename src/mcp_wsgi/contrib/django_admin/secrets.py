@@ -137,7 +137,7 @@ class Secrets:
     def note(self, row: Any, depth: int = 2) -> None:
         """Also the related rows that have been loaded, as they are once `str()` has used them."""
         deferred = row.get_deferred_fields()
-        for field in self.fields_of(type(row)):
+        for field in self.fields_of(row._meta.model):
             if field.attname not in deferred:
                 self.add(getattr(row, field.attname))
         for field in row._meta.get_fields() if depth else ():

@@ -181,8 +181,9 @@ class Filling:
         number = int(self.data[counter][0])
         self.data[counter] = [str(number + 1)]
         row = template.as_a_new_row(f"{inline.prefix}-{number}")
+        starts = tuple(f"{each}-" for each in template.template_prefixes)
         for name, values in self._page.form.data().items():
-            if name.removeprefix("initial-").startswith(f"{template.form.prefix}-"):
+            if name.removeprefix("initial-").startswith(starts):
                 start = "initial-" if name.startswith("initial-") else ""
                 self.data[start + row.renamed(name.removeprefix(start))] = values
         return row

@@ -177,8 +177,14 @@ class Sheet:
                 for row in inline.rows:
                     yield from row.every_inline()
 
+    @property
+    def template_prefixes(self) -> tuple[str, str]:
+        """For the hidden row. django-nested-admin names what is nested in it with "-empty"."""
+        return self.form.prefix, f"{self.form.prefix.rpartition('-')[0]}-empty"
+
     def as_a_new_row(self, prefix: str) -> "Sheet":
-        renamings = (*self.renamings, (self.prefix, prefix))
+        own = [(self.renamed(each), prefix) for each in self.template_prefixes]
+        renamings = (*self.renamings, *own)
         return Sheet(self.page, copy.copy(self.admin_form), self.formsets, renamings)
 
 

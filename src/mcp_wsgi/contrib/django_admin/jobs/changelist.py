@@ -73,6 +73,9 @@ class Changelist:
         self._secrets = job.secrets
         self._is_rendered = bool(seen.response.content)
         self.own = seen.context["cl"]
+        # A list that makes its own queryset has no filters.
+        self._filter_specs = getattr(self.own, "filter_specs", ())
+        self._can_filter = hasattr(self.own, "filter_specs")
 
     @cached_property
     def columns(self) -> dict[str, int]:
@@ -164,7 +167,7 @@ class Changelist:
     def filters(self) -> JSONObject:
         """For each filter's title, what to send for each of its choices."""
         described = {}
-        for spec in self.own.filter_specs:
+        for spec in self._filter_specs:
             names = [each for each in spec.expected_parameters() if each]
             if not any(self._secrets.hides(self.own.model, each) for each in names):
                 described[text_of(spec.title)] = dict(self._choices_of(spec, names))
@@ -187,11 +190,14 @@ class Changelist:
 
     def check_filters(self, query: Query) -> None:
         """The admin ignores some in silence, and would then list rows that were not asked for."""
-        used = {name: spec for spec in self.own.filter_specs for name in spec.expected_parameters()}
+        used = {name: spec for spec in self._filter_specs for name in spec.expected_parameters()}
         unknown = [name for name, _ in query if name not in used]
-        applied = self.own.get_filters(self._seen.request)[2] if unknown else {}
+        applied = (
+            self.own.get_filters(self._seen.request)[2] if unknown and self._can_filter else {}
+        )
         for name in unknown:
-            if name not in applied and not name.startswith(f"{self.own.date_hierarchy}__"):
+            is_a_date = self._can_filter and name.startswith(f"{self.own.date_hierarchy}__")
+            if name not in applied and not is_a_date:
                 raise Invalid([(("filters", name), "the admin ignores this filter; leave it out")])
         for name, value in query:
             spec = used.get(name)

@@ -104,7 +104,7 @@ def _preview(job: Job, key: Any, seen: Seen) -> _Preview:
 
 def _look_at_what_would_go(job: Job, row: Any) -> None:
     """The page has only each row's `str()`, which may be a secret, and not its model."""
-    collector: Any = NestedObjects(using=router.db_for_write(type(row)), origin=[row])
+    collector: Any = NestedObjects(using=router.db_for_write(row._meta.model), origin=[row])
     collector.collect([row])
     for model, rows in collector.model_objs.items():
         is_only_a_link = model._meta.auto_created
@@ -153,7 +153,7 @@ def _question(job: Job, previews: list[_Preview]) -> str:
 
 
 def _is_there(row: Any) -> bool:
-    rows = type(row)._base_manager.using(router.db_for_write(type(row)))
+    rows = row._meta.model._base_manager.using(router.db_for_write(row._meta.model))
     return bool(rows.filter(pk=getattr(row, row._meta.pk.attname)).exists())
 
 

@@ -10,7 +10,7 @@ from django.contrib.admin.models import LogEntry
 from .... import ToolError
 from ....engine import MayStand
 from ....jsonschema import Path
-from ....protocol import JSONObject, clip
+from ....protocol import JSONObject
 from ....signatures import Invalid
 from ..browser import Seen, query_of
 from ..forms import wear
@@ -92,8 +92,7 @@ def _outcome(job: Job, filling: Filling, seen: Seen) -> JSONObject:
         raise ToolError(said)
     if not own and not entries and not seen.has_a_success:
         said = " ".join(seen.messages())
-        place = f" It leads on to {clip(seen.location, 200)}." if seen.location else ""
-        raise ToolError(f"The admin has not saved this.{place} {said}".strip())
+        raise ToolError(f"The admin has not saved this. {seen.where_it_leads()} {said}".strip())
     return {"id": _id_of_the_row(job, own, entries), "messages": seen.messages()}
 
 

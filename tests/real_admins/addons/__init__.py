@@ -1,0 +1,1 @@
+"""A model for each of the common add-ons, set up as its own manual says."""
