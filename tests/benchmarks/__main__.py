@@ -4,12 +4,16 @@ import platform
 import sys
 from importlib.metadata import version
 
-from . import cpu, footprint, large_apis, listeners, loopback, viewset
+from . import admin, cpu, files, footprint, large_apis, listeners, loopback, stack, viewset
 
 PARTS = {
     "cpu": cpu.contenders,
     "django": cpu.inside_django,
     "viewset": viewset.against_rest,
+    "stack": stack.against_rest,
+    "repeats": stack.repeats,
+    "admin": admin.against_the_pages,
+    "files": files.both_ways,
     "search": large_apis.finding,
     "large": large_apis.starting,
     "scale": cpu.scale,

@@ -1,12 +1,15 @@
 """CPU time for one request, bytes in to bytes out. Each function yields the rows of a table."""
 
+import json
 from contextlib import ExitStack
 
 import msgspec
 import orjson
 from anyio.from_thread import start_blocking_portal
 
-from mcp_wsgi import WSGIApp
+from mcp_wsgi import Server, WSGIApp
+from mcp_wsgi.openapi import include_openapi
+from tests.support.apis import Site, document
 
 from . import async_peers, floor, in_django, ours, released, workloads
 from .drivers import asgi, microseconds, race, wsgi
@@ -68,7 +71,33 @@ def scale():
     pairs[f"From 2,000 lines to 20,000 ({len(orders[1][1].body):,} bytes)"] = orders
     for name, make in ("dicts", workloads.rows_of), ("typed rows", workloads.invoices_of):
         pairs[f"From 1,000 {name} to 10,000"] = [(usual, make(n)) for n in workloads.ROWS]
+    pairs |= replies()
     yield ["", "Before", "After"]
     for name, pair in pairs.items():
         small, large = race(dict(enumerate(pair)), ROUNDS).values()
         yield [name, microseconds(small), f"{large / small:.2f}x"]
+
+
+def replies():
+    """What the bridge does to a large reply, for shapes that could be costly."""
+    rows = [{"id": number, "name": "x" * 100} for number in range(1000)]
+    deep = rows
+    for _ in range(8):
+        deep = {"inner": deep}
+
+    def entry(reply, **arguments):
+        site = Site(json.dumps(reply).encode())
+        server = Server("benchmark", "1")
+        include_openapi(server, document({"/x": {"get": {}}}), "* /*", app=site, name="it")
+        call = {"name": "it", "arguments": arguments}
+        work = workloads.request("tools/call", call, lambda result: not result["isError"])
+        return wsgi(WSGIApp(server)), work
+
+    names = ["id", *(f"name{number}" for number in range(1999))]
+    return {
+        "A reply that is cut, from flat to eight objects deep": (entry(rows), entry(deep)),
+        "`return_fields` on 1,000 rows, from 1 name to 2,000": (
+            entry(rows, return_fields=["id"]),
+            entry(rows, return_fields=names),
+        ),
+    }

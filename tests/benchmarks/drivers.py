@@ -14,6 +14,14 @@ def microseconds(seconds):
     return f"{seconds * 1e6:,.{int(seconds < 1e-4)}f} µs"
 
 
+def against_the_first(seconds, name):
+    """Of a race's times: the first in microseconds, and any other as a ratio."""
+    first = next(iter(seconds))
+    return (
+        microseconds(seconds[name]) if name == first else f"{seconds[name] / seconds[first]:.2f}x"
+    )
+
+
 def environ_for(work, path, method):
     environ = {f"HTTP_{k.upper().replace('-', '_')}": v for k, v in work.headers.items()}
     environ |= {"REQUEST_METHOD": method, "SCRIPT_NAME": "", "PATH_INFO": path}

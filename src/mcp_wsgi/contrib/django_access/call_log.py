@@ -80,7 +80,7 @@ class _Log:
         alias = router.db_for_write(calls)
         # A failure must not break a transaction of the site's. Outside one, a statement is enough.
         with transaction.atomic(alias) if connections[alias].in_atomic_block else nullcontext():
-            calls.objects.create(milliseconds=round(call.duration * 1000), **fields)
+            _insert(calls(milliseconds=round(call.duration * 1000), **fields), connections[alias])
             if time.monotonic() >= self._next_pruning:
                 self._prune(calls.objects.filter(server=fields["server"]))
 
@@ -125,6 +125,19 @@ class _Log:
             lines.model.objects.filter(pk__in=keys).delete()
         if len(keys) == _MOST_PRUNED_AT_ONCE:  # There may be more.
             self._next_pruning = time.monotonic() + 5
+
+
+def _insert(line: Any, connection: Any) -> None:
+    """Every call pays for this, and `save()` spends more on writing the SQL than on running it."""
+    fields = [each for each in line._meta.concrete_fields if not each.primary_key]
+    quote = connection.ops.quote_name
+    columns = ", ".join(quote(each.column) for each in fields)
+    marks = ", ".join(["%s"] * len(fields))
+    values = [each.get_db_prep_value(getattr(line, each.attname), connection) for each in fields]
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"INSERT INTO {quote(line._meta.db_table)} ({columns}) VALUES ({marks})", values
+        )
 
 
 def _described(credential: Any) -> str:

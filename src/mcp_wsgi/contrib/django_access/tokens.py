@@ -139,9 +139,9 @@ def _owner_of(token: str) -> Identity | None:
         return None
     rows = model("PersonalToken").objects
     now = timezone.now()
-    found = rows.filter(digest=fingerprint(token).hex(), expires__gt=now)
-    row = found.select_related("user").first()
-    if row is None or not row.user.is_active:
+    found = rows.filter(digest=fingerprint(token).hex())
+    row = next(iter(found.select_related("user").order_by()), None)
+    if row is None or row.is_expired() or not row.user.is_active:
         return None
     mark = password_mark(row.user)
     if row.password_mark not in ("", mark):  # Release 0.2.0 stored none.
