@@ -1,6 +1,8 @@
 import json
+import os
 import re
 import socket
+import subprocess
 import sys
 
 import pytest
@@ -235,3 +237,22 @@ def test_a_snapshot_shows_what_has_changed(command, tmp_path, old, new, told):
 def test_a_listing_shows_the_fields_of_a_record(command, tmp_path):
     (tmp_path / "one.py").write_text(GUARDED)
     assert "\n      size: an integer" in command("list", "one.py", "--scope=a")[1]
+
+
+def test_a_file_is_read_from_a_path_and_saved_to_a_folder(command, tmp_path):
+    tool = "@server.tool\ndef flip(file: File): return File(file.name, file.data[::-1])"
+    (tmp_path / "app.py").write_text(HEAD + tool)
+    (tmp_path / "a.bin").write_bytes(b"\xff\x00a")
+    calling = "call", "app.py", "flip", "file=@a.bin", "--save=out"
+    assert command(*calling)[0] == 0 and (tmp_path / "out/a.bin").read_bytes() == b"a\x00\xff"
+    assert "could not be saved" in command(*calling)[2]
+    assert "Cannot read none.bin" in command("call", "app.py", "flip", "file=@none.bin")[2]
+
+
+def test_a_closed_pipe_ends_it_quietly():
+    reader, writer = os.pipe()
+    os.close(reader)
+    listing = sys.executable, "-m", "mcp_wsgi", "list", NOTES, "--scope=*"
+    done = subprocess.run(listing, stdout=writer, stderr=subprocess.PIPE, check=False)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (141, b"")

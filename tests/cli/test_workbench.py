@@ -8,6 +8,7 @@ from urllib.parse import quote
 import httpx
 import pytest
 
+from mcp_wsgi.pages.client_settings import FROM_THE_ENVIRONMENT, configurations
 from tests.support.manual import EXAMPLES
 from tests.support.processes import eventually, running
 
@@ -29,3 +30,11 @@ def test_the_page_knows_its_caller_and_calls_the_real_endpoint():
             assert "page.js" in browser.get("").text
             assert browser.get("nothing.js").status_code == 404
             assert browser.get("about", headers={"Origin": "https://a.example"}).status_code == 403
+
+
+def test_each_client_is_given_the_token_as_it_expands_it():
+    listed = configurations("my_shop", "https://a.example/mcp", FROM_THE_ENVIRONMENT)
+    texts = {each.client: each.text for each in listed}
+    assert all("${env:TOKEN}" in texts[name] for name in ("Cursor", "VS Code"))
+    assert '"my-shop"' in texts["Gemini CLI"] and "Bearer $TOKEN" in texts["Gemini CLI"]
+    assert all("variable TOKEN" in each.place for each in listed)

@@ -1,4 +1,4 @@
-"""The workbench, in Chromium."""
+"""The workbench, in Chromium and in Firefox."""
 
 import contextlib
 import re
@@ -18,10 +18,10 @@ pytestmark = pytest.mark.xdist_group("workbench")
 
 
 @contextlib.contextmanager
-def workbench(folder, *command, size=(1000, 720)):
+def workbench(folder, *command, kind="chromium"):
     with (
         running(sys.executable, *command, "--port=0", cwd=folder) as process,
-        browser_page(*size) as page,
+        browser_page(1000, 720, kind) as page,
     ):
         page.address = eventually(lambda: re.search(r"http://\S+/dev/\S+", process.output()))[0]
         page.folder, page.process = folder, process
@@ -30,11 +30,12 @@ def workbench(folder, *command, size=(1000, 720)):
         assert page.errors == []
 
 
-@pytest.fixture(scope="module")
-def served(tmp_path_factory):
+@pytest.fixture(scope="module", params=["chromium", "firefox-esr"])
+def served(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("workbench")
     shutil.copy(Path(__file__).with_name("workbench_app.py"), folder / "app.py")
-    with workbench(folder, "-m", "mcp_wsgi", "serve", "app.py", "--scope=orders") as page:
+    command = "-m", "mcp_wsgi", "serve", "app.py", "--scope=orders"
+    with workbench(folder, *command, kind=request.param) as page:
         yield page
 
 
@@ -138,9 +139,11 @@ def test_searching_files_a_traceback_and_completion(page):
     says(page, "KeyError: 'lost'")
     press(page, "files", "Call")
     expect(page.locator("img")).to_have_css("width", "37px")
-    with page.expect_download() as download:
-        page.get_by_role("link", name="Download a.pdf").click()
-    assert download.value.path().read_bytes() == b"%PDF"
+    expect(link := page.get_by_role("link", name="Download a.pdf")).to_be_visible()
+    if page.is_chromium:  # Firefox tells no test of a download.
+        with page.expect_download() as download:
+            link.click()
+        assert download.value.path().read_bytes() == b"%PDF"
     for kind, name, verb in ("Resources", "paint://{colour}", "Read"), ("Prompts", "review", "Get"):
         press(page, kind, name)
         page.get_by_label("colour", exact=True).fill("g")
@@ -159,10 +162,12 @@ def test_the_callers_true_scopes_and_a_valid_configuration(page):
         press(page, "Use this caller")
         expect(page.locator("#search")).to_be_focused()
         expect(page.locator("#caller")).to_contain_text(told)
-    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
     press(page, "Connect")
-    page.get_by_role("button", name="Copy").first.click()
-    copied = page.evaluate("navigator.clipboard.readText()")
+    copied = page.locator("#detail pre").first.text_content()
+    if page.is_chromium:  # Firefox lets no test read the clipboard.
+        page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+        page.get_by_role("button", name="Copy").first.click()
+        copied = page.evaluate("navigator.clipboard.readText()")
     assert re.fullmatch(r"claude mcp add --transport http big-erp http://\S+/api/mcp", copied)
 
 
@@ -176,14 +181,76 @@ def test_only_its_own_page_can_use_the_development_page(page):
     assert status(re.sub(r"/dev/.*", "/dev/guess/mcp", page.address)) == 403
 
 
-def test_a_reload_keeps_the_tool_and_its_values_and_a_stop_is_reported(page):
-    source = (path := page.folder / "app.py").read_text()
-    press(page, "echo")
-    page.get_by_label("note", exact=True).fill("kept")
-    path.write_text(source + "def broken(")
-    expect(page.locator("#banner")).to_contain_text("SyntaxError")
-    path.write_text(source.replace("<img src=x onerror=alert(1)>", "Changed."))
-    expect(page.locator("#detail")).to_contain_text("Changed.")
-    expect(page.get_by_label("note", exact=True)).to_have_value("kept")
-    page.process.terminate()
-    expect(page.locator("#banner")).to_contain_text("has stopped")
+def use_caller(page, label, text):
+    press(page, "Caller")
+    page.get_by_label(label, exact=True).fill(text)
+    press(page, "Use this caller")
+    expect(page.locator("#search")).to_be_focused()
+
+
+def test_rows_beside_an_image_and_keys_in_their_order(page):
+    press(page, "chart", "Call")
+    expect(page.locator("img")).to_be_visible()
+    expect(page.locator("th")).to_have_text(["30", "10", "a", "20"])
+    press(page, "JSON")
+    expect(page.locator("#output pre").first).to_contain_text(re.compile(r'"30.*"10.*"20', re.S))
+
+
+def test_nothing_of_one_callers_shows_as_the_next_ones(page):
+    (page.folder / "count").write_text("3")
+    press(page, "purge", "Call")
+    says(page, "Delete 3")
+    use_caller(page, "Token", "a-token-for-this-test")
+    press(page, "purge")
+    expect(page.locator("#output")).to_be_empty()
+    use_caller(page, "Token", "5€")
+    expect(page.locator("#count")).to_contain_text("only ASCII")
+
+
+def test_what_the_form_shows_is_sent(page):
+    page.evaluate("""sessionStorage.setItem("Tools plan", '{"renamed": 1}')""")
+    press(page, "plan")
+    for text in "2027-01-02", "":
+        page.get_by_label("day", exact=True).fill(text)
+    page.get_by_label("price", exact=True).fill("0.12345678901234567890")
+    expect(page.get_by_label("The type of price")).to_have_count(0)
+    press(page, "Call")
+    says(page, "None 0.12345678901234567890")
+    press(page, "Resources", "tagged://all{?tag*}", "Add to tag", "Add to tag")
+    for index, text in enumerate(["a,b", "c"]):
+        page.get_by_label(f"tag[{index}]", exact=True).fill(text)
+    press(page, "Read")
+    says(page, "a,b and c")
+
+
+@pytest.mark.parametrize("size", [10, 2_000_000])
+def test_a_file_is_given_and_taken(page, size, tmp_path):
+    (tmp_path / "a b.bin").write_bytes(data := b"\xffa" * size)
+    press(page, "reverse")
+    page.get_by_label("file", exact=True).set_input_files(tmp_path / "a b.bin")
+    expect(page.locator("#detail")).to_contain_text(f"{len(data):,} bytes")
+    press(page, "Call")
+    link = page.get_by_role("link", name="Download a b.bin").first
+    assert send(page.address + link.get_attribute("href"), "GET").body == data[::-1]
+
+
+def test_a_search_makes_few_calls_and_tells_of_cuts_and_errors(page):
+    searches = []
+    page.on("request", lambda sent: searches.append(sent.headers.get("mcp-name")))
+    expect(page.locator("#count")).to_contain_text("tokens")
+    page.locator("#search").press_sequentially("pebble")
+    expect(page.locator("#count")).to_contain_text("the best 50")
+    assert 1 <= searches.count("search_tools") < len("pebble")
+    page.fill("#search", "x" * 1001)
+    expect(page.locator("#count")).to_contain_text("The search failed")
+
+
+def test_a_task_stays_in_view_when_the_page_is_loaded_again(page):
+    press(page, "work_later", "Call")
+    page.get_by_label("code", exact=True).fill("ABC")
+    press(page, "Accept")
+    says(page, "Half-way")
+    page.reload()
+    says(page, "Half-way")
+    (page.folder / "go").touch()
+    says(page, "ABC")

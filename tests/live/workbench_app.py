@@ -1,5 +1,6 @@
 """What the workbench is tried on. The tests serve a copy, and change it."""
 
+import datetime
 import pathlib
 import time
 from dataclasses import dataclass, field
@@ -12,10 +13,12 @@ from mcp_wsgi import (
     BearerTokens,
     Context,
     EmbeddedResource,
+    File,
     Identity,
     Image,
     Param,
     Server,
+    ToolResult,
     WSGIApp,
 )
 from mcp_wsgi.contrib.flask import mcp_blueprint
@@ -85,6 +88,10 @@ FILES = [
 ]
 server.tool(lambda: FILES, name="files")
 server.tool(lambda: "Found it", name="hidden_gem", defer_loading=True)
+ROWS = {"rows": [{"30": 1, "10": 2, "a": 3, "20": 4}]}
+server.tool(lambda: ToolResult.structured(ROWS, FILES[0]), name="chart")
+for number in range(60):
+    server.tool(lambda: None, name=f"pebble_{number}", defer_loading=True)
 for number in range(1000):
     server.tool(lambda: None, name=f"zone_{number}")
 COLOURS = {"colour": lambda typed: [each for each in ("red", "green") if each.startswith(typed)]}
@@ -94,3 +101,18 @@ server.resource("paint://{colour}", name="paint", complete=COLOURS)(lambda colou
 @server.prompt(complete=COLOURS)
 def review(colour: str) -> str:
     return f"Review {colour}."
+
+
+@server.tool
+def plan(price: Decimal, day: datetime.date | None = None) -> str:
+    return f"{day} {price}"
+
+
+@server.tool
+def reverse(file: File) -> File:
+    return File(file.name, file.data[::-1])
+
+
+@server.resource("tagged://all{?tag*}")
+def tagged(tag: list[str] | None = None) -> str:
+    return " and ".join(tag or ())

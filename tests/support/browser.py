@@ -1,4 +1,4 @@
-"""Chromium, driven by Playwright."""
+"""Chromium or Firefox, driven by Playwright."""
 
 import contextlib
 import os
@@ -12,13 +12,16 @@ _QUIET = ["--disable-quic", "--disable-background-networking", "--disable-compon
 
 
 @contextlib.contextmanager
-def browser_page(width=900, height=620):
+def browser_page(width=900, height=620, kind="chromium"):
     """`page.errors` holds what its scripts have thrown."""
-    chromium = program("chromium")
+    path = program(kind)
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=_QUIET)
+        if kind == "chromium":
+            browser = playwright.chromium.launch(executable_path=path, args=_QUIET)
+        else:
+            browser = playwright.firefox.launch(executable_path=path, channel="moz-firefox")
         page = browser.new_page(viewport={"width": width, "height": height})
-        page.errors = []
+        page.errors, page.is_chromium = [], kind == "chromium"
         page.on("pageerror", lambda error: page.errors.append(error))
         yield page
         browser.close()
@@ -26,6 +29,6 @@ def browser_page(width=900, height=620):
 
 def photograph(page, name):
     """MCP_WSGI_SCREENSHOTS names a folder for them. The manual's own are replaced."""
-    if folder := os.environ.get("MCP_WSGI_SCREENSHOTS"):
+    if page.is_chromium and (folder := os.environ.get("MCP_WSGI_SCREENSHOTS")):
         in_the_manual = next(EXAMPLES.glob(f"*/{name}.png"), None)
         page.screenshot(path=in_the_manual or f"{folder}/{name}.png")

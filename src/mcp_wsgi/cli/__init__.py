@@ -1,6 +1,7 @@
 """The `mcp-wsgi` command. Its flags are public; its Python names are not."""
 
 import argparse
+import os
 import sys
 from collections.abc import Sequence
 from typing import Any
@@ -19,12 +20,24 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if rest:  # Before Python 3.12, argparse leaves over the pairs that follow a flag.
         options.arguments += rest
     try:
-        return int(options.run(options))
+        return run(options)
     except (UsageError, ConfigurationError) as error:
         print(f"mcp-wsgi: {' '.join(str(error).split())}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         return 130
+
+
+def run(options: argparse.Namespace) -> int:
+    """It ends quietly if the reader has gone, as `head` does after its lines."""
+    try:
+        status = int(options.run(options))
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # Python flushes once more as it exits, and would report that.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    return status
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -71,7 +84,7 @@ def add_commands(
     )
     snapshot.add_argument("--update", action="store_true", help="write the tools to that file")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for name, run, parents, summary in (
+    for name, command, parents, summary in (
         ("serve", serve.run, [caller, port], "serve HTTP on 127.0.0.1, for development"),
         ("stdio", serve.run_stdio, [caller, token], "serve standard input and output"),
         ("list", tools.list_tools, [caller, token, output], "show the tools that a caller sees"),
@@ -82,5 +95,5 @@ def add_commands(
             added = commands.add_parser(
                 name, parents=[target, *parents], help=summary, description=summary
             )
-            added.set_defaults(run=run)
+            added.set_defaults(run=command)
     return commands

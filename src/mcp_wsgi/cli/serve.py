@@ -15,7 +15,7 @@ from wsgiref.types import StartResponse, WSGIEnvironment
 from ..access import Identity
 from ..auth.authenticator import presenting
 from ..http.app import WSGIApp
-from ..pages.client_settings import configurations
+from ..pages.client_settings import FROM_THE_ENVIRONMENT, configurations
 from ..stdio import Connection, claim_standard_streams
 from . import reloading
 from .sites import Site, site_of
@@ -38,6 +38,7 @@ class _QuietHandler(WSGIRequestHandler):
 
 
 def run(options: Namespace) -> int:
+    reloading.let_no_thread_hold_a_trial()
     earlier, found = reloading.earlier_place(), load(options)
     site = options.site() if "site" in options else site_of(found)
     user = getattr(options, "user", None)
@@ -47,8 +48,7 @@ def run(options: Namespace) -> int:
         )
     if user is not None:
         options.find_caller()  # A wrong name is told now.
-    if reloading.is_a_trial():
-        return 0
+    reloading.end_a_trial()
     port, key = earlier or (options.port, secrets.token_urlsafe(16))
     workbench = Workbench(site, key, {"user": user or "", "scopes": " ".join(options.scope)})
     # A bare `Server` has no authenticator of its own, so every client is the caller of `--scope`.
@@ -62,9 +62,11 @@ def run(options: Namespace) -> int:
     origin, name = f"http://127.0.0.1:{httpd.server_port}", site.endpoint.server.name
     reloader = reloading.Reloader(httpd.server_port, key)
     workbench.url, workbench.problem = origin + site.path, lambda: reloader.problem
+    workbench.is_reloading = reloader.is_reloading
     workbench.needs_token = isinstance(found, WSGIApp) and found.authenticator is not None
     if earlier is None:
-        connect = configurations(name, workbench.url, "$TOKEN" if workbench.needs_token else None)
+        token = FROM_THE_ENVIRONMENT if workbench.needs_token else None
+        connect = configurations(name, workbench.url, token)
         print(f"Serving {name} at {workbench.url} (for development; Ctrl-C stops it)")
         print(f"Try the tools in a browser: {origin}{workbench.path}")
         print(f"Connect a client:\n  {connect[0].text}", flush=True)
@@ -73,6 +75,7 @@ def run(options: Namespace) -> int:
     with httpd:
         httpd.serve_forever()
     application.let_calls_end(seconds=5)
+    reloader.start_again_despite_threads()
     return 0
 
 

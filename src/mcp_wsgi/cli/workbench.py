@@ -14,14 +14,14 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
-from urllib.parse import parse_qs, unquote
+from urllib.parse import parse_qsl, unquote
 from wsgiref.types import StartResponse, WSGIEnvironment
 
 from ..access import Identity, matches
 from ..engine import Channel
 from ..http.responses import SAFETY
 from ..logs import logger
-from ..pages.client_settings import configurations
+from ..pages.client_settings import FROM_THE_ENVIRONMENT, configurations
 from ..protocol import ConfigurationError, JSONObject, encode, to_bytes
 from .check import findings
 from .sites import Site
@@ -31,18 +31,22 @@ _FOLDER = Path(__file__).with_name("static")
 _TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css"}
 _POLICY = "default-src 'self'; img-src data:; media-src data:; frame-ancestors 'none'"
 # It holds an MCP App, which must not learn the key. It has no origin, and so can call nothing here.
-_FRAME_PATH, _FRAME_POLICY = "/dev/frame.html", "sandbox allow-scripts; frame-ancestors 'self'"
+_FRAME_PATH = "/dev/frame.html"
+_FRAME_POLICY = "sandbox allow-scripts allow-forms; frame-ancestors 'self'"
 
 
-class _Failures(logging.Handler):
-    """Keeps the latest, so that the page can show the traceback of an incident."""
+_RELOADING = "The source has changed, and the server is reloading. Nothing was run. Try again."
+
+
+class _Log(logging.Handler):
+    """Keeps the latest warnings and tracebacks, so that the page can show those of a call."""
 
     def __init__(self) -> None:
-        super().__init__(logging.ERROR)
-        self.texts: deque[str] = deque(maxlen=100)
+        super().__init__(logging.WARNING)
+        self.lines: deque[tuple[float, str]] = deque(maxlen=100)
 
     def emit(self, record: logging.LogRecord) -> None:
-        self.texts.append(self.format(record))
+        self.lines.append((record.created, self.format(record)))
 
 
 class Workbench:
@@ -50,10 +54,12 @@ class Workbench:
 
     def __init__(self, site: Site, key: str, caller: JSONObject) -> None:
         self._site, self._key, self._first_caller = site, key, caller
-        self._failures, self._generation = _Failures(), os.urandom(8).hex()
+        self._log, self._generation = _Log(), os.urandom(8).hex()
         self.path, self.url, self.needs_token = f"/dev/{key}/", "", False
         self.problem: Callable[[], str] = str
-        logger.addHandler(self._failures)
+        self.is_reloading: Callable[[], bool] = bool
+        logger.addHandler(self._log)
+        logger.disabled = False  # A site's `disable_existing_loggers` would hide every cause.
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         def send(status: str, kind: str, body: bytes, policy: str = _POLICY) -> list[bytes]:
@@ -68,14 +74,16 @@ class Workbench:
             return send(
                 "403 Forbidden", "text/plain", b"Open the address that `serve` has printed."
             )
+        if name == "mcp" and self.is_reloading():
+            refusal = encode({"jsonrpc": "2.0", "error": {"code": -32603, "message": _RELOADING}})
+            return send("503 Service Unavailable", "application/json", refusal)
         if name == "mcp":
             environ.pop("HTTP_ORIGIN", None)  # It is ours, which the endpoint does not list.
             environ.pop("HTTP_COOKIE", None)  # Another client would have none.
             return self._site.as_caller(self._chosen_caller(environ))(environ, start_response)
-        reports = {"status": self._status, "about": self._about, "incident": self._incident}
+        reports = {"status": self._status, "about": self._about, "log": self._logged}
         if name in reports:
-            with self._site.endpoint.server.integration.outside_request():
-                return send("200 OK", "application/json", encode(reports[name](environ)))
+            return send("200 OK", "application/json", encode(self._report(reports[name], environ)))
         if (name := name or "index.html") not in os.listdir(_FOLDER) or name == "frame.html":
             return send("404 Not Found", "text/plain", b"Not found.")
         return send("200 OK", _TYPES[Path(name).suffix], (_FOLDER / name).read_bytes())
@@ -89,12 +97,25 @@ class Workbench:
             return partial(self._site.find_user, chosen["user"], scopes)
         return partial(Identity, "local", scopes=scopes)
 
-    def _status(self, environ: WSGIEnvironment) -> JSONObject:
-        return {"generation": self._generation, "problem": self.problem()}
+    def _report(
+        self, report: Callable[[WSGIEnvironment], JSONObject], environ: WSGIEnvironment
+    ) -> JSONObject:
+        try:
+            with self._site.endpoint.server.integration.outside_request():
+                return report(environ)
+        except Exception as error:  # Such as a table that is missing, before `migrate`.
+            return {"failure": f"The application raised {type(error).__name__}: {error}"}
 
-    def _incident(self, environ: WSGIEnvironment) -> JSONObject:
-        wanted = f"(incident {parse_qs(environ['QUERY_STRING']).get('id', [''])[0]})"
-        return {"text": "\n".join(each for each in list(self._failures.texts) if wanted in each)}
+    def _status(self, environ: WSGIEnvironment) -> JSONObject:
+        status = {"generation": self._generation, "isReloading": self.is_reloading()}
+        return status | {"problem": self.problem()}
+
+    def _logged(self, environ: WSGIEnvironment) -> JSONObject:
+        """What was logged since a time, or under an incident's id."""
+        query = dict(parse_qsl(environ["QUERY_STRING"]))
+        since, incident = float(query.get("since", "inf")), f"(incident {query.get('incident')})"
+        lines = [text for time, text in list(self._log.lines) if time >= since or incident in text]
+        return {"text": "\n".join(lines)}
 
     def _about(self, environ: WSGIEnvironment) -> JSONObject:
         site, server = self._site, self._site.endpoint.server
@@ -103,7 +124,7 @@ class Workbench:
             warnings = findings(tools, site.endpoint)
         except ConfigurationError as error:
             tools, warnings = [], [str(error)]
-        token = "$TOKEN" if self.needs_token else None
+        token = FROM_THE_ENVIRONMENT if self.needs_token else None
         return {
             "name": server.name,
             "versions": server.versions,

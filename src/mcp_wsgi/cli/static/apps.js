@@ -2,6 +2,12 @@
 
 import { make, quiet, stack } from "./dom.js";
 
+const hearers = new WeakMap(); // By frame.
+addEventListener("message", ({ source, data }) => {
+  for (const frame of document.querySelectorAll("iframe"))
+    if (frame.contentWindow === source) hearers.get(frame)?.(data);
+});
+
 function policyOf({ connectDomains, resourceDomains, frameDomains, baseUriDomains } = {}) {
   const [own, listed] = [
     (resourceDomains ?? []).join(" "),
@@ -16,7 +22,7 @@ function policyOf({ connectDomains, resourceDomains, frameDomains, baseUriDomain
 export function appView(page, call, tools, input, result) {
   const frame = make("iframe", {
     src: "/dev/frame.html",
-    sandbox: "allow-scripts",
+    sandbox: "allow-scripts allow-forms", // Its policy lets no form be sent, only handled.
     referrerpolicy: "no-referrer",
     title: "The tool's app",
   });
@@ -52,9 +58,10 @@ export function appView(page, call, tools, input, result) {
       return call("tools/call", { name, arguments: given ?? {} }, tool.inputSchema);
     },
   };
-  const hear = async ({ source, data }) => {
-    if (!frame.isConnected) return removeEventListener("message", hear);
-    if (source !== frame.contentWindow || !data?.method) return;
+  const hear = async (data) => {
+    // A frame is loaded anew each time that its tool is shown, and then asks for its page.
+    if (data === "empty") return post({ html: page.text, policy: policyOf(page._meta?.ui?.csp) });
+    if (!data?.method) return;
     const reply = (members) =>
       data.id !== undefined && post({ jsonrpc: "2.0", id: data.id, ...members });
     try {
@@ -66,13 +73,6 @@ export function appView(page, call, tools, input, result) {
       reply({ error: { code: -32603, message: error.message } });
     }
   };
-  frame.addEventListener(
-    "load",
-    () => {
-      addEventListener("message", hear);
-      post({ html: page.text, policy: policyOf(page._meta?.ui?.csp) });
-    },
-    { once: true },
-  );
+  hearers.set(frame, hear);
   return stack(frame, notes);
 }

@@ -13,6 +13,10 @@ const CAPABILITIES = {
 const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 let lastId = 0;
 
+// Why a call is no longer followed when another caller is chosen. Its task goes on.
+export const LEFT = "left";
+const TRIES_WHILE_RELOADING = 120;
+
 // A `watcher` has `signal`, `hear(message)`, `answer(request)` and `record(sent, received)`.
 export class Client {
   constructor(version, headers) {
@@ -50,19 +54,20 @@ export class Client {
       const again = { ...params, inputResponses, requestState: result.requestState };
       result = await this.request(method, again, watcher, headers);
     }
-    return result.resultType === "task" ? this.#follow(result, watcher) : result;
+    return result.resultType === "task" ? this.follow(result.taskId, watcher) : result;
   }
 
-  async #follow(task, watcher) {
-    const which = { taskId: task.taskId };
+  async follow(taskId, watcher) {
+    const which = { taskId };
     const calm = { ...watcher, signal: undefined }; // After a Cancel, only the task can say how it ended.
     let isCancelled = false;
     for (let wait = 100; ; wait = Math.min(wait * 1.5, 1000)) {
+      if (watcher.signal.reason === LEFT) throw LEFT;
       if (watcher.signal.aborted && !isCancelled) {
         isCancelled = true;
         await this.request("tasks/cancel", which, calm);
       }
-      task = await this.request("tasks/get", which, { ...calm, isPoll: true });
+      const task = await this.#poll(which, calm);
       watcher.hear({ method: "task", params: task });
       if (task.status === "completed") return task.result;
       if (task.status === "failed") throw new Error(task.error.message);
@@ -72,6 +77,19 @@ export class Client {
         if (inputResponses) await this.request("tasks/update", { ...which, inputResponses }, calm);
       }
       await pause(wait);
+    }
+  }
+
+  // A task outlasts a reload of the server, during which nothing answers.
+  async #poll(which, watcher) {
+    for (let tries = 1; ; tries++) {
+      try {
+        return await this.request("tasks/get", which, { ...watcher, isPoll: true });
+      } catch (error) {
+        const isAway = error instanceof TypeError || error.message.startsWith("HTTP 503");
+        if (!isAway || tries === TRIES_WHILE_RELOADING) throw error;
+        await pause(500);
+      }
     }
   }
 

@@ -4,6 +4,7 @@
 // only for text that cannot be sent at all.
 
 import { button, make, quiet, row, stack } from "./dom.js";
+import { fileEditor, isFileSchema } from "./files.js";
 import { own, parse, pretty, typeOf } from "./json.js";
 
 const BOUNDS = {
@@ -25,7 +26,8 @@ let lastId = 0;
 export function argumentsEditor(schema, initial, suggest) {
   const place = { root: schema, name: "", suggest };
   const [holder, problem] = [stack(), make("p", { class: "error", role: "alert" })];
-  let editor = objectEditor(schema, initial ?? {}, place);
+  // What was typed earlier may name a parameter that is gone.
+  let editor = objectEditor(schema, initial ?? {}, { ...place, dropsUnknown: true });
   const toggle = button(
     "Raw JSON",
     () => {
@@ -103,6 +105,7 @@ function fits(schema, value) {
 function editorFor(given, initial, place) {
   const schema = resolved(given, place.root);
   const [choices, branches] = [choicesOf(schema), branchesOf(schema, place.root)];
+  if (isFileSchema(schema)) return fileEditor(initial, place);
   if (branches && !choices) return unionEditor(branches, initial, place);
   if (initial !== undefined && !fits(schema, initial)) return jsonEditor(initial, place);
   if (choices) return choiceEditor(choices, initial, place);
@@ -195,12 +198,15 @@ function choiceEditor(choices, initial, place) {
   return { node, read: () => choices[node.selectedIndex - 1]?.[0] };
 }
 
-function unionEditor(branches, initial, place) {
-  const types = branches.map((each) => each.type);
+function unionEditor(every, initial, place) {
+  // A decimal may be a number or text, and the server reads a number as a float, which loses digits.
+  const isDecimal = every.some((each) => each.pattern?.startsWith("^[+-]?[0-9]"));
+  const branches = every.filter((each) => !isDecimal || each.type !== "number");
+  if (isDecimal && typeOf(initial) === "number") initial = pretty(initial);
+  if (branches.length === 1) return editorFor(branches[0], initial, place);
   let index = branches.findIndex((each) => fits(each, initial));
   if (initial !== undefined && index < 0) return jsonEditor(initial, place);
-  // A decimal may be a number or text, and only text keeps its last zeros.
-  if (index < 0) index = Math.max(0, types.includes("number") ? types.indexOf("string") : 0);
+  index = Math.max(0, index);
   const editors = [];
   const holder = stack();
   const show = (value) => {
@@ -232,6 +238,7 @@ function arrayEditor(schema, initial, place) {
     const name = `${place.name}[${count++}]`;
     const item = editorFor(schema.prefixItems?.[items.length] ?? schema.items, value, {
       root: place.root,
+      dropsUnknown: place.dropsUnknown,
       name,
     });
     const remove = () => (
@@ -267,7 +274,10 @@ function objectEditor(schema, initial, place) {
     const name = place.name ? `${place.name}.${key}` : key;
     return [key, field(key, inner, required.includes(key), own(initial, key), { ...place, name })];
   });
-  const extra = Object.entries(initial).filter(([key]) => !Object.hasOwn(properties, key));
+  const keepsOthers = !place.dropsUnknown || additionalProperties !== false;
+  const extra = Object.entries(initial).filter(
+    ([key]) => keepsOthers && !Object.hasOwn(properties, key),
+  );
   const name = `other members of ${place.name || "the arguments"}`;
   const others =
     (extra.length > 0 || additionalProperties) &&
@@ -289,7 +299,8 @@ function objectEditor(schema, initial, place) {
   };
 }
 
-// An optional field is sent only while its box is ticked, which typing does. So "" can be sent too.
+// An optional field is sent only while its box is ticked, which typing does and clearing undoes.
+// To send "", tick it by hand.
 function field(key, given, isRequired, initial, place) {
   const [schema, id] = [resolved(given, place.root), `field-${++lastId}`];
   const send = make("input", {
@@ -297,14 +308,20 @@ function field(key, given, isRequired, initial, place) {
     checked: initial !== undefined,
     "aria-label": `Send ${place.name}`,
   });
-  const holder = make("div", { input: () => (send.checked = true) });
+  const input = ({ target }) => {
+    const isCleared = target.id === id && target.value === "";
+    send.checked = !isCleared;
+  };
+  const holder = make("div", { input });
   let editor;
   const build = () => {
     editor ??= editorFor(schema, initial, { ...place, id });
     holder.replaceChildren(editor.node);
   };
   // An object may hold itself, so an optional one is drawn only once it is wanted.
-  const isDeep = (branchesOf(schema, place.root) || [schema]).some((each) => each.properties);
+  const isDeep = (branchesOf(schema, place.root) || [schema]).some(
+    (each) => each.properties && !isFileSchema(each),
+  );
   if (isDeep && !send.checked && (!isRequired || place.name.split(".").length > 8))
     send.addEventListener("change", build, { once: true });
   else build();

@@ -13,30 +13,56 @@ const KINDS = {
   Prompts: [["prompts/list", "prompts"]],
 };
 const MOST_SHOWN = 200;
+const MOST_SEARCHED = 50;
+const PAUSE_IN_TYPING = 350;
 const $ = (id) => document.getElementById(id);
 const idOf = (item) => item.uri ?? item.uriTemplate ?? item.name;
 
 // What the user has chosen. It outlasts a reload of the server, and of the page.
 const chosen = JSON.parse(sessionStorage.getItem("chosen")) ?? { kind: "Tools", search: "" };
+// Each run of `serve` has its own path, and starts with the caller that its command line names.
+if (chosen.path !== location.pathname)
+  Object.assign(chosen, { path: location.pathname, caller: undefined });
 const remember = () => sessionStorage.setItem("chosen", JSON.stringify(chosen));
 const session = { capabilities: {}, tools: [] };
 const panels = new Map(); // A call goes on while another panel is looked at.
+const searches = new Map(); // What the server has found, by query.
 let [about, lists, failure, generation] = [undefined, {}, "", undefined];
 
 function callerHeaders() {
   const { token, user = "", scopes = "", isAnonymous } = chosen.caller ?? {};
+  if (token && !/^[!-~]*$/.test(token.trim()))
+    throw new Error("A token has only ASCII characters, and no spaces. This one has others.");
   if (token) return { Authorization: `Bearer ${token.trim()}` };
   return isAnonymous
     ? {}
     : { "X-Workbench-Caller": encodeURIComponent(JSON.stringify({ user, scopes })) };
 }
 
+async function describe(headers) {
+  const described = await (await fetch("about", { headers })).json();
+  if (described.failure) throw new Error(described.failure);
+  return described;
+}
+
+// Nothing of one caller's may show as another's, or go on in their name.
+function leaveTheEarlierCaller() {
+  const callerKey = JSON.stringify([chosen.path, chosen.caller]);
+  if (callerKey === session.callerKey) return;
+  session.callerKey = callerKey;
+  for (const each of panels.values()) each.leave();
+  panels.clear();
+}
+
 async function load() {
-  const describe = async () => (await fetch("about", { headers: callerHeaders() })).json();
   [failure, lists] = ["", {}];
+  searches.clear();
   try {
-    chosen.caller ??= (await describe()).firstCaller;
-    about = await describe();
+    about ??= await describe({});
+    chosen.caller ??= about.firstCaller;
+    leaveTheEarlierCaller();
+    about.caller = { error: "There is no caller." };
+    about = await describe(callerHeaders());
     const version = about.versions.includes(chosen.version) ? chosen.version : about.versions[0];
     session.client = new Client(version, callerHeaders());
     if (about.caller.error && !chosen.caller.token) throw new Error(about.caller.error);
@@ -85,12 +111,16 @@ function drawFrame() {
 }
 
 // A deferred tool is in no listing, so it is looked for as the assistant would.
+// Each search is a call, which a rate limit counts.
 async function searched(query) {
   if (!query.trim() || !session.tools.some((each) => each.name === "search_tools")) return [];
-  const found = await session.client
-    .request("tools/call", { name: "search_tools", arguments: { query, limit: 20 } })
-    .catch(() => null);
-  return found?.structuredContent?.tools ?? [];
+  if (!searches.has(query)) {
+    const call = { name: "search_tools", arguments: { query, limit: MOST_SEARCHED } };
+    const found = await session.client.request("tools/call", call);
+    if (found.isError) throw new Error(found.content[0].text);
+    searches.set(query, found.structuredContent.tools);
+  }
+  return searches.get(query);
 }
 
 function matches() {
@@ -105,15 +135,22 @@ function matches() {
   ];
 }
 
-async function drawList() {
+async function drawList(wait = 0) {
   const { kind, search } = chosen;
+  const isCurrent = () => kind === chosen.kind && search === chosen.search;
   drawItems(matches());
-  const deferred = kind === "Tools" ? await searched(search) : [];
-  if (deferred.length && kind === chosen.kind && search === chosen.search)
-    drawItems([...matches(), ...deferred]);
+  if (wait) await new Promise((resolve) => setTimeout(resolve, wait));
+  if (kind !== "Tools" || !isCurrent()) return;
+  try {
+    const deferred = await searched(search);
+    const note = deferred.length < MOST_SEARCHED ? "" : ` A search gives the best ${MOST_SEARCHED}.`;
+    if (deferred.length && isCurrent()) drawItems([...matches(), ...deferred], note);
+  } catch (error) {
+    if (isCurrent()) drawItems(matches(), ` The search failed: ${explained(error)}`);
+  }
 }
 
-function drawItems(found) {
+function drawItems(found, note = "") {
   const [kind, all] = [chosen.kind, lists[chosen.kind] ?? []];
   for (const each of $("kinds").children)
     each.setAttribute("aria-pressed", each.dataset.kind === kind);
@@ -127,7 +164,8 @@ function drawItems(found) {
     failure ||
     (all.length ? `${all.length} listed: ${cost(JSON.stringify(all).length)}.` : "None is listed.") +
       unlisted +
-      cut;
+      cut +
+      note;
   $("items").replaceChildren(
     ...found.slice(0, MOST_SHOWN).map((item) =>
       button(
@@ -164,8 +202,12 @@ async function drawDetail() {
   const { page, kind, id } = chosen.open ?? {};
   if (page && about) return $("detail").replaceChildren(PAGES[page]());
   const isIt = (each) => idOf(each) === id;
-  const item = lists[kind]?.find(isIt) ?? (kind === "Tools" && (await searched(id)).find(isIt));
-  if (item) return show(item);
+  try {
+    const item = lists[kind]?.find(isIt) ?? (kind === "Tools" && (await searched(id)).find(isIt));
+    if (item) return show(item);
+  } catch (error) {
+    return $("detail").replaceChildren(pre(explained(error), "error"));
+  }
   $("detail").replaceChildren(
     quiet(
       id
@@ -202,7 +244,7 @@ function callerPage() {
     "select",
     {},
     about.versions.map((each) =>
-      make("option", { selected: each === session.client.version }, each),
+      make("option", { selected: each === session.client?.version }, each),
     ),
   );
   const use = async () => {
@@ -276,7 +318,7 @@ async function watch() {
     status?.problem &&
     `The source has an error, so the earlier code is still running.\n\n${status.problem}`;
   const text = status
-    ? problem
+    ? (status.isReloading ? "The source has changed. Reloading…" : problem)
     : "The server has stopped, or is reloading. If you start it again, open the new address that it prints.";
   if ($("banner").textContent !== text) $("banner").textContent = text;
   $("banner").hidden = !text;
@@ -290,7 +332,7 @@ async function watch() {
 $("search").value = chosen.search;
 $("search").addEventListener(
   "input",
-  () => ((chosen.search = $("search").value), remember(), drawList()),
+  () => ((chosen.search = $("search").value), remember(), drawList(PAUSE_IN_TYPING)),
 );
 $("search").addEventListener("keydown", async ({ key }) => {
   if (key !== "Enter") return;

@@ -1,16 +1,23 @@
 // One tool, resource, template or prompt: its form, and a call from its start to its result.
 
 import { appView } from "./apps.js";
+import { LEFT } from "./client.js";
 import { button, cost, folded, make, pre, quiet, row, stack } from "./dom.js";
 import { argumentsEditor } from "./editors.js";
+import { afterUploading } from "./files.js";
 import { parse, pretty } from "./json.js";
 import { ask } from "./questions.js";
 import { exchangeView, resultView } from "./results.js";
 
+const TEXT = { type: "string" };
 const VARIABLE = /\{([+?]?)([^}]*)\}/g;
 const variables = (template) =>
   [...template.matchAll(VARIABLE)].flatMap(([, sign, names]) =>
-    names.split(",").map((name) => ({ name: name.replace("*", ""), required: sign !== "?" })),
+    names.split(",").map((name) => ({
+      name: name.replace("*", ""),
+      required: sign !== "?",
+      isList: sign === "?" && name.endsWith("*"),
+    })),
   );
 
 function expanded(template, values) {
@@ -20,8 +27,10 @@ function expanded(template, values) {
       .map((each) => each.replace("*", ""))
       .filter((each) => Object.hasOwn(values, each));
     const escaped = (name) => encodeURIComponent(values[name]);
-    if (sign === "?")
-      return given.length ? `?${given.map((name) => `${name}=${escaped(name)}`).join("&")}` : "";
+    const pairs = given.flatMap((name) =>
+      [values[name]].flat().map((value) => `${name}=${encodeURIComponent(value)}`),
+    );
+    if (sign === "?") return pairs.length ? `?${pairs.join("&")}` : "";
     return sign || names.endsWith("*")
       ? escaped(given[0]).replaceAll("%2F", "/")
       : escaped(given[0]);
@@ -39,8 +48,12 @@ function usageOf(item) {
   const listed = item.uriTemplate ? variables(item.uriTemplate) : (item.arguments ?? []);
   const schema = {
     properties: Object.fromEntries(
-      listed.map(({ name, description }) => [name, { type: "string", description }]),
+      listed.map(({ name, description, isList }) => [
+        name,
+        { ...(isList ? { type: "array", items: TEXT } : TEXT), description },
+      ]),
     ),
+    additionalProperties: false,
     required: listed.filter((each) => each.required).map((each) => each.name),
   };
   const uri = item.uri ?? item.uriTemplate;
@@ -76,12 +89,19 @@ export function panel(item, key, session) {
   const output = make("div", { id: "output", class: "stack", "aria-live": "polite" });
   let running;
 
-  const start = async () => {
+  // The last task is remembered, so that it is still in view after the page is loaded again.
+  const taskKey = `task of ${session.callerKey} ${key}`;
+  const start = () => {
     if (running) return;
+    sessionStorage.removeItem(taskKey);
+    follow(undefined);
+  };
+  const follow = async (taskId) => {
     running = new AbortController();
     go.setAttribute("aria-disabled", "true");
     cancel.hidden = false;
-    await run(item, () => request(editor.read()), session, output, running.signal);
+    const task = { id: taskId, remember: (id) => sessionStorage.setItem(taskKey, id) };
+    await run(item, () => request(editor.read()), task, session, output, running.signal);
     running = undefined;
     go.removeAttribute("aria-disabled");
     cancel.hidden = true;
@@ -123,10 +143,12 @@ export function panel(item, key, session) {
     output,
     folded("As the client is told of it", pre(pretty(item))),
   );
-  return { node, output, isRunning: () => Boolean(running) };
+  if (sessionStorage.getItem(taskKey)) follow(sessionStorage.getItem(taskKey));
+  return { node, isRunning: () => Boolean(running), leave: () => running?.abort(LEFT) };
 }
 
-async function run(item, request, session, output, signal) {
+async function run(item, request, task, session, output, signal) {
+  const began = Date.now() / 1000;
   const [events, outcome, exchanges, earlier] = [stack(), stack(), [], new Map()];
   const [bar, status] = [
     make("progress", { "aria-label": "Progress" }),
@@ -140,8 +162,10 @@ async function run(item, request, session, output, signal) {
     record: (exchange) =>
       exchanges.splice(exchanges.length - (exchanges.at(-1)?.isPoll ? 1 : 0), 1, exchange),
     hear: ({ method, params }) => {
-      if (method === "task")
+      if (method === "task") {
+        task.remember(params.taskId);
         status.textContent = `Task: ${params.status.replace("_", " ")}. ${params.statusMessage ?? ""}`;
+      }
       if (method === "notifications/message")
         events.append(
           quiet(
@@ -159,7 +183,11 @@ async function run(item, request, session, output, signal) {
   const call = (method, params, schema) => session.client.call(method, params, watcher, schema);
   try {
     const [method, params] = request();
-    const result = await call(method, params, item.inputSchema);
+    let result = await (task.id
+      ? session.client.follow(task.id, watcher)
+      : call(method, params, item.inputSchema));
+    const withLinks = await afterUploading(result, params.arguments, signal);
+    if (withLinks) result = await call(method, { ...params, arguments: withLinks }, item.inputSchema);
     const uri = item._meta?.ui?.resourceUri;
     outcome.append(resultView(result));
     const [page] =
@@ -170,18 +198,16 @@ async function run(item, request, session, output, signal) {
     outcome.append(pre(explained(error), "error"));
   }
   progress.remove();
-  const [, id] = outcome.querySelector("pre.error")?.textContent.match(/incident (\w+)/) ?? [];
-  const logged =
-    id &&
-    (await fetch(`incident?id=${id}`).then(
-      (reply) => reply.json(),
-      () => ({}),
-    ));
+  const [, id = ""] = outcome.querySelector("pre.error")?.textContent.match(/incident (\w+)/) ?? [];
+  const logged = await fetch(`log?since=${began}&incident=${id}`)
+    .then((reply) => reply.json())
+    .catch(() => ({}));
   if (logged?.text) outcome.append(make("h3", {}, "From the server's log"), pre(logged.text));
   if (exchanges.length) outcome.append(folded("Request and reply", exchanges.map(exchangeView)));
 }
 
 export function explained(error) {
+  if (error === LEFT) return "Another caller was chosen.";
   if (error.name === "AbortError")
     return "Cancelled. A handler that is running stops when it next reports progress, and otherwise finishes.";
   return error instanceof TypeError && /fetch|network|load failed/i.test(error.message)

@@ -1,7 +1,8 @@
 // Shows what a tool, a resource or a prompt has returned.
 
 import { cost, folded, make, pre, quiet, stack, switcher } from "./dom.js";
-import { own, parse, pretty, typeOf } from "./json.js";
+import { throughUs } from "./files.js";
+import { inOrder, own, parse, pretty, typeOf } from "./json.js";
 
 const MOST_ROWS = 500;
 
@@ -13,9 +14,12 @@ export function resultView(result) {
   const all = [...blocks, ...(result.messages ?? []).map((each) => each.content)];
   const size = all.reduce((sum, each) => sum + (each.text ?? each.resource?.text ?? "").length, 0);
   const data = result.structuredContent;
-  const isRepeated = blocks.some((each) =>
+  const texts = blocks.filter((each) => each.text !== undefined);
+  const isRepeated = texts.some((each) =>
     [data, data?.result].map(pretty).includes(pretty(asJson(each.text))),
   );
+  const structured = () =>
+    texts.length ? folded("Structured content", dataView(data)) : dataView(data);
   return stack(
     make(
       "h3",
@@ -24,7 +28,7 @@ export function resultView(result) {
     ),
     blocks.map((each) => blockView(each, result.isError)),
     messages,
-    data !== undefined && !isRepeated && folded("Structured content", dataView(data)),
+    data !== undefined && !isRepeated && structured(),
     quiet(
       `Its text costs the assistant ${cost(size)}.${size > 50000 ? " Some clients cut a result at 50,000." : ""}`,
     ),
@@ -41,7 +45,7 @@ function asJson(text) {
 
 function blockView(block, isError) {
   const { text, blob, uri, mimeType, data } = block.resource ?? block;
-  if (block.type === "resource_link") return pre(`${block.name}: ${uri}`);
+  if (block.type === "resource_link") return linkView(block);
   const [value, encoded] = [asJson(text), blob ?? data];
   const views = [];
   if (["object", "array"].includes(typeOf(value))) views.push(dataView(value));
@@ -70,6 +74,11 @@ function blockView(block, isError) {
   return stack(views);
 }
 
+function linkView({ name, uri, _meta }) {
+  if (!_meta?.["mcp-wsgi/file"]) return pre(`${name}: ${uri}`);
+  return make("p", {}, make("a", { href: throughUs(uri), download: name }, `Download ${name}`));
+}
+
 const scrolling = (node) => make("div", { class: "scroll", tabindex: 0 }, node);
 const isRows = (value) =>
   Array.isArray(value) && value.length > 0 && value.every((each) => typeOf(each) === "object");
@@ -79,7 +88,8 @@ function dataView(value) {
   const lists = isRows(value) ? [] : Object.keys(value ?? {}).filter((key) => isRows(value[key]));
   if (isRows(value)) return switcher({ Table: () => table(value), JSON: json });
   if (lists.length !== 1 || typeOf(value) !== "object") return json();
-  const { [lists[0]]: rows, ...rest } = value;
+  const rows = value[lists[0]];
+  const rest = inOrder(Object.entries(value).filter(([key]) => key !== lists[0]));
   return switcher({
     Table: () => stack(table(rows), Object.keys(rest).length > 0 && pre(pretty(rest))),
     JSON: json,

@@ -19,6 +19,8 @@ from ....protocol import JSONObject
 
 # Marks a caller that has no user, and for which a view expects the anonymous one.
 ANONYMOUS = "django_anonymous"
+# Marks one that a developer has named, on the command line or in the workbench. It has no token.
+CHOSEN_BY_NAME = "django_chosen_by_name"
 OAUTH_AUTHENTICATION = "oauth2_provider.contrib.rest_framework.OAuth2Authentication"
 _CLAIM = "mcp_wsgi_credential"
 

@@ -21,9 +21,14 @@ from rest_framework.views import APIView
 
 from .... import Identity
 from ....foreign import inherits, package_of
+from ....logs import logger
 from ..callers import credentials, requests
 
 _INTRODUCTION = "mcp_wsgi.introduction"
+_NEEDS_A_TOKEN = (
+    "This view has authentication_classes of its own, so it has run as an anonymous user. To call "
+    "it as a user, give a token that one of those classes accepts."
+)
 # Their `authenticate` looks at nothing but the token, which has been checked already.
 _STOCK = ("rest_framework", "rest_framework_simplejwt", "oauth2_provider")
 
@@ -111,6 +116,8 @@ class Introduction:
             return [own[classes.index(self._admitted_by)]]
         is_welcome = has_admitting_class or _are_the_defaults(classes) or self._trusts_caller
         caller = self._caller if is_welcome else None
+        if not is_welcome and self._caller and credentials.CHOSEN_BY_NAME in self._caller.claims:
+            logger.warning(_NEEDS_A_TOKEN)
         is_known_to_django = caller is not None and bool(self._admitted_by or caller.user)
         if self._is_from_document and not is_known_to_django:
             # It has the client's `Authorization`, and judges that for itself.

@@ -16,13 +16,14 @@ from django.utils import timezone
 from django.utils.module_loading import import_string
 
 from ..... import ConfigurationError, Identity, WSGIApp, streaming
-from .....access import REACH, reach_of_token
-from .....cli import add_commands
+from .....access import REACH, WILDCARD, reach_of_token
+from .....cli import add_commands, run
 from .....cli.sites import Site
 from .....cli.targets import UsageError, scoped_identity
 from .....forwarding import at_host
 from ...callers.connecting import VOUCHED_FOR
-from ...callers.identities import identity_for, identity_of
+from ...callers.credentials import CHOSEN_BY_NAME
+from ...callers.identities import identity_of
 from ...callers.requests import usual_host
 from ...routes import endpoints
 
@@ -59,7 +60,7 @@ class Command(BaseCommand):
             options.find_caller = partial(_identity, options.user, scopes)
         try:
             with contextlib.redirect_stdout(given.get("stdout") or sys.stdout):
-                status = options.run(options)
+                status = run(options)
         except (UsageError, ConfigurationError) as error:
             raise CommandError(str(error), returncode=2) from None
         if status:
@@ -124,13 +125,10 @@ def _identity(username: str, scopes: list[str]) -> Identity:
     """`scopes` stand for a token's, which need not be permissions."""
     model: Any = get_user_model()
     user = model._default_manager.filter(**{model.USERNAME_FIELD: username}).first()
-    identity: Identity | None
+    claims: dict[str, Any] = {CHOSEN_BY_NAME: True}
     if scopes:
-        identity = identity_of(
-            user, scopes, claims={REACH: reach_of_token(scopes)}, keeps_other_scopes=True
-        )
-    else:
-        identity = identity_for(user)
+        claims[REACH] = reach_of_token(scopes)
+    identity = identity_of(user, scopes or [WILDCARD], claims, keeps_other_scopes=bool(scopes))
     if identity is None:
         raise UsageError(f"There is no active user {username}.")
-    return identity
+    return identity.settled()
