@@ -14,6 +14,7 @@ from opentelemetry.semconv._incubating.metrics import mcp_metrics
 from mcp_wsgi import ProtocolError, Server, ToolError
 from mcp_wsgi.contrib.opentelemetry import install
 from mcp_wsgi.tasks import SQLiteTaskStore, Tasks
+from tests.support.files import add_reverse
 from tests.support.messages import MODERN, WITH_TASKS, call, request
 
 TRACE, PARENT = "4bf92f3577b34da6a3ce929d0e0e4736", "00f067aa0ba902b7"
@@ -89,6 +90,14 @@ def test_arguments_and_results_are_recorded_if_asked(tmp_path):
     span = Traced(tmp_path, record_content=True).spans(call("echo", {"word": "hunter2"}))[-1]
     assert span.attributes[gen_ai.GEN_AI_TOOL_CALL_ARGUMENTS] == '{"word": "hunter2"}'
     assert "hunter2" in span.attributes[gen_ai.GEN_AI_TOOL_CALL_RESULT]
+
+
+def test_a_span_holds_no_files_bytes(tmp_path):
+    traced = Traced(tmp_path, record_content=True)
+    add_reverse(traced.server)
+    [span] = traced.spans(call("reverse", {"file": {"name": "a.txt", "text": "hunter2"}}))
+    recorded = str(dict(span.attributes))
+    assert "a.txt" in recorded and "hunter2" not in recorded and "2retnuh" not in recorded
 
 
 @pytest.mark.parametrize(("word", "status"), [("hunter2", "completed"), ("protocol", "failed")])

@@ -11,6 +11,7 @@ from werkzeug.serving import make_server
 
 from mcp_wsgi import Context, Server, WSGIApp
 from mcp_wsgi.tasks import SQLiteTaskStore, Tasks
+from tests.support.files import add_reverse, check_both_links
 from tests.support.manual import EXAMPLES
 from tests.support.messages import call
 from tests.support.older import OlderClient
@@ -64,7 +65,8 @@ def asking_site(folder):
     def ask(ctx: Context) -> str:
         return f"{ctx.confirm('Sure?')}"
 
-    return WSGIApp(server)
+    add_reverse(server)
+    return WSGIApp(server, file_links="https://asking.test/mcp")
 
 
 def as_an_origin(app):
@@ -77,7 +79,7 @@ def edge(tmp_path_factory):
     with contextlib.ExitStack() as stack:
         runtime, port = node(), free_port()
         origin = stack.enter_context(
-            gunicorn("origin:app", 1, cwd=FOLDER, env={"ORIGIN_SECRET": SECRET})
+            gunicorn("origin:app", 1, cwd=FOLDER, env={"ORIGIN_SECRET": SECRET, "WORKER_URL": PAGE})
         )
         spied = stack.enter_context(as_an_origin(spy))
         usual = CONFIGURATION["vars"] | {"ORIGIN_URL": origin, "ORIGIN_SECRET": SECRET}
@@ -179,6 +181,11 @@ def test_an_older_client_is_asked_a_question_however_long_it_waits(edge):
     assert older.answer(question).status == 202 and older.resume(question).text == "True"
     older.headers["Authorization"] = "Bearer wrong"
     assert {older.get(question.id).status for _ in range(121)} == {401, 429}
+
+
+def test_a_file_travels_through_the_worker(edge):
+    headers = {"Host": "asking.test", "CF-Connecting-IP": "192.0.2.9"}
+    check_both_links(edge.url, "https://asking.test/mcp", OLD, headers)
 
 
 def test_a_redirect_is_not_followed(edge):

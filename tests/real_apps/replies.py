@@ -7,6 +7,7 @@ from typing import NamedTuple
 CHANGING = re.compile(
     r"[0-9a-f]{8}-?([0-9a-f]{4}-?){3}[0-9a-f]{12}|\d{4}-\d\d-\d\d[T -][\d:.-]+|datetime\([^)]*\)|"
     r"\d\d:\d\d:\d\d\.\d{6}|_[A-Za-z0-9]{7}(?=\.\w{3}\b)|"
+    r"\b(now|(an?|\d+) (second|minute)s? ago)\b|"
     r"0x[0-9a-f]+|md5\$[\w$]+|(?<=[a-z0-9]_)[0-9a-f]{4}(?![\w-])"
 )
 

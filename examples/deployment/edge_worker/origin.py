@@ -14,4 +14,4 @@ def status() -> str:
 
 
 relayed = SharedSecret(os.environ["ORIGIN_SECRET"], identity=Identity("edge", scopes=["read"]))
-app = WSGIApp(server, authenticator=relayed)
+app = WSGIApp(server, authenticator=relayed, file_links=os.environ["WORKER_URL"])

@@ -5,6 +5,9 @@ import { InvalidSetting, readSettings } from "./settings.js";
 const RELAYED =
   /^(accept|content-type|last-event-id|mcp-(protocol-version|session-id|method|name|param-[\w!#$%&'*+.^`|~-]+))$/;
 const RETURNED = /^(content-type|mcp-session-id|retry-after|www-authenticate)$/;
+const RETURNED_OF_A_LINK =
+  /^(allow|content-(type|disposition|security-policy)|location|referrer-policy|x-frame-options)$/;
+const MOST_FOR_A_LINK = 26 * 1024 * 1024;
 const SAFETY = { "Cache-Control": "no-store", "X-Content-Type-Options": "nosniff" };
 
 // Its message goes to the client and the log, so it never holds text from the request.
@@ -23,8 +26,9 @@ export default {
       reason;
     try {
       const settings = readSettings(env);
-      cors = corsHeaders(request.headers.get("Origin"), settings);
-      response = await answer(request, settings);
+      const link = new URL(request.url).searchParams.get("file");
+      if (link === null) cors = corsHeaders(request.headers.get("Origin"), settings);
+      response = await (link === null ? answer(request, settings) : visit(link, request, settings));
     } catch (error) {
       reason = reasonFor(error);
       response = refusal(error instanceof Refusal ? error : new Refusal(500, "Internal error."));
@@ -58,6 +62,18 @@ async function resume(request, settings) {
     throw refused;
   });
   return relay(request, null, settings);
+}
+
+// A file's link is its own credential, and the origin takes no MCP message through one.
+async function visit(link, request, settings) {
+  await limitRate(request, settings.limiter);
+  const url = new URL(settings.url);
+  url.search = new URLSearchParams({ file: link });
+  const hasBody = ["POST", "PUT"].includes(request.method);
+  const body = hasBody ? await readBody(request, MOST_FOR_A_LINK) : null;
+  const reply = await toTheOrigin(url, request, only(/^content-type$/, request.headers), body);
+  const headers = only(RETURNED_OF_A_LINK, reply.headers);
+  return new Response(reply.body, { status: reply.status, headers });
 }
 
 function corsHeaders(origin, settings) {
@@ -125,20 +141,19 @@ async function relay(request, body, settings) {
   headers.set(settings.secretHeader, settings.secret);
   if (settings.forwardsAuthorization)
     headers.set("Authorization", request.headers.get("Authorization"));
-  // Following a redirect would carry the secret to another host.
-  const reply = await fetch(settings.url, {
-    method: request.method,
-    headers,
-    body,
-    redirect: "manual",
-  }).catch(() => {
-    throw new Refusal(502, "The origin cannot be reached.");
-  });
+  const reply = await toTheOrigin(settings.url, request, headers, body);
   if (reply.status >= 300 && reply.status < 400) {
     await reply.body?.cancel();
     throw new Refusal(502, "The origin answered with a redirect.");
   }
   return new Response(reply.body, { status: reply.status, headers: only(RETURNED, reply.headers) });
+}
+
+// Following a redirect would carry the secret to another host.
+function toTheOrigin(url, { method }, headers, body) {
+  return fetch(url, { method, headers, body, redirect: "manual" }).catch(() => {
+    throw new Refusal(502, "The origin cannot be reached.");
+  });
 }
 
 function only(pattern, headers) {
