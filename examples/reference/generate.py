@@ -1,6 +1,7 @@
 """Writes this folder's page from the docstrings. Run it after changing a public name."""
 
 import ast
+import collections
 import enum
 import importlib
 import inspect
@@ -86,7 +87,22 @@ def describe_class(name: str, kind: Any) -> Iterator[str]:
             yield f"**`{name}.{member}{called}`**\n{prose(found.__doc__)}"
 
 
+def contents() -> str:
+    rows = ["| Module | Names |", "|---|---|"]
+    seen: collections.Counter[str] = collections.Counter()
+    for module in map(importlib.import_module, MODULES):
+        links = []
+        for name in module.__all__:
+            # GitHub numbers the anchors of headings that read the same.
+            number = f"-{seen[name.lower()]}" if seen[name.lower()] else ""
+            seen[name.lower()] += 1
+            links.append(f"[{name}](#{name.lower()}{number})")
+        rows.append(f"| `{module.__name__}` | {', '.join(links)} |")
+    return "\n".join(rows)
+
+
 def paragraphs() -> Iterator[str]:
+    yield contents()
     for module in map(importlib.import_module, MODULES):
         yield f"## `{module.__name__}`"
         for name in module.__all__:

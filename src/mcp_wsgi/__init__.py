@@ -59,7 +59,7 @@ else:
         return getattr(importlib.import_module(_LATE[name], __name__), name)
 
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 
 __all__ = [

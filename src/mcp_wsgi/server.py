@@ -383,7 +383,8 @@ class Server:
         result. Hooks and the audit apply as they do to a tool.
 
         Args:
-            extension: The extension to advertise it under. By default it is the method's name.
+            extension: The extension to advertise it under. By default it is the method's name, if
+                that starts with a domain.
             scopes, private, when, rate_limit: As for a tool.
         """
         from .features.custom_methods import CustomMethod

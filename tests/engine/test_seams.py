@@ -93,7 +93,13 @@ def test_extensions_are_advertised_side_by_side(tmp_path):
     assert extensions.keys() == {"com.example/x", "io.modelcontextprotocol/tasks"}
 
 
-@pytest.mark.parametrize("name", ["tools/call", "reindex", "com.example/taken", len])
+def test_a_method_of_an_official_extension_can_be_added(server, client):
+    server.method("events/list")(lambda: {"events": []})
+    assert client.call_method("events/list")["events"] == []
+    assert "events/list" not in str(client.request("server/discover", {}))
+
+
+@pytest.mark.parametrize("name", ["tools/call", "tasks/own", "reindex", "com.example/taken", len])
 def test_a_methods_name_must_be_its_own(server, name):
     server.method("com.example/taken")(lambda: None)
     with pytest.raises(ConfigurationError):

@@ -10,7 +10,7 @@ import zipfile
 import pytest
 
 from tests.support.manual import EXAMPLES, blocks
-from tests.support.messages import request
+from tests.support.messages import call, request
 from tests.support.places import ROOT, program
 from tests.support.processes import as_written, eventually, python, run, running
 from tests.support.web import post
@@ -30,6 +30,25 @@ def check_the_first_tool(env, folder):
     with as_written(command("mcp-wsgi serve") + " --port 8000", cwd=folder, env=env) as url:
         reply = run("bash", "-c", command("curl").replace("http://127.0.0.1:8000/mcp", url)).stdout
     assert json.loads(reply) == json.loads(blocks(README, "json")[0])
+
+
+def check_the_first_screen(env, folder):
+    def shell(line):
+        return run("bash", "-ec", line, cwd=folder, env=env).stdout
+
+    shell(command("django-admin"))
+    for name, lines in zip(("settings", "urls"), blocks(README, "python"), strict=False):
+        with (folder / f"mysite/{name}.py").open("a") as file:
+            file.write(lines)
+    shell("python manage.py migrate")
+    shell("python manage.py createsuperuser --noinput --username ann --email a@b.example")
+    assert "no issues" in shell("python manage.py check")
+    assert "8 tools, 0 problems" in shell("python manage.py mcp check")
+    token = shell("python manage.py mcp token --user ann --scope read").strip()
+    with as_written("python manage.py runserver 8000 --noreload", cwd=folder, env=env) as url:
+        assert "resource_metadata" in post(url, request("tools/list")).headers["WWW-Authenticate"]
+        listed = post(url, call("admin_list", {"model": "auth.user"}), token=token).result
+    assert listed["structuredContent"]["rows"][0]["username"] == "ann"
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
@@ -52,7 +71,11 @@ def test_an_installation_needs_nothing_else(source, tmp_path):
     python("-m", "pip", "--python", bin / "python", "install", package)
     shutil.rmtree(project)
     assert len(list(bin.parent.rglob("*.dist-info"))) == 1
-    check_the_first_tool({"PATH": f"{bin}:/usr/bin:/bin"}, tmp_path)
+    env = {"PATH": f"{bin}:/usr/bin:/bin"}
+    check_the_first_tool(env, tmp_path)
+    _, _, _, *others = command("pip install").split()
+    python("-m", "pip", "--python", bin / "python", "install", *others)
+    check_the_first_screen(env, tmp_path)
 
 
 def test_the_shop_starts_with_nothing_installed():

@@ -10,7 +10,7 @@ from tests.support.processes import run
 
 TOPICS = sorted(page.parent.name for page in EXAMPLES.glob("*/README.md"))
 PAGES = [*ROOT.glob("*.md"), *EXAMPLES.glob("*/README.md"), *ROOT.glob("tests/*/README.md")]
-PAGES += ROOT.glob("src/*/README.md")
+PAGES += [*ROOT.glob("src/*/README.md"), EXAMPLES / "README.md"]
 
 
 def lines_of(text):
@@ -26,7 +26,8 @@ def test_python_blocks_are_excerpts_and_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         target = page.parent / path if path else page
         assert target.exists(), path
-        if anchor:
+        assert not path or target.resolve() not in (page, page.parent), f"{path} is this page"
+        if anchor := re.sub(r"-\d$", "", anchor):  # The number is for a heading that repeats.
             text = (target / "README.md" if target.is_dir() else target).read_text("utf-8")
             assert f"#-{anchor}\n" in re.sub(r"[^\w #\n-]", "", text.lower()).replace(" ", "-"), (
                 anchor
@@ -45,9 +46,9 @@ def test_a_transcript_is_what_its_commands_print(topic, tmp_path):
     assert re.fullmatch(pattern, done.stdout), done.stdout + done.stderr
 
 
-def test_the_readme_lists_every_topic():
-    readme = (ROOT / "README.md").read_text("utf-8")
-    assert [topic for topic in TOPICS if f"(examples/{topic})" not in readme] == []
+def test_the_index_lists_every_topic():
+    index = (EXAMPLES / "README.md").read_text("utf-8")
+    assert [topic for topic in TOPICS if f"]({topic})" not in index] == []
 
 
 def test_each_security_claim_names_a_test_that_exists():

@@ -13,12 +13,7 @@ from .targets import UsageError
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    parser = _parser()
-    options, rest = parser.parse_known_args(arguments)
-    if rest and ("arguments" not in options or any(word.startswith("-") for word in rest)):
-        parser.error(f"unrecognized arguments: {' '.join(rest)}")
-    if rest:  # Before Python 3.12, argparse leaves over the pairs that follow a flag.
-        options.arguments += rest
+    options = parse(_parser(), arguments)
     try:
         return run(options)
     except (UsageError, ConfigurationError) as error:
@@ -26,6 +21,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 2
     except KeyboardInterrupt:
         return 130
+
+
+def parse(parser: argparse.ArgumentParser, args: Sequence[str] | None) -> argparse.Namespace:
+    options, rest = parser.parse_known_args(args)
+    if rest and ("arguments" not in options or any(word.startswith("-") for word in rest)):
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
+    if rest:  # Before Python 3.12, argparse leaves over the pairs that follow a flag.
+        options.arguments += rest
+    return options
 
 
 def run(options: argparse.Namespace) -> int:

@@ -19,7 +19,21 @@ from ..signatures import Arguments, Handler, Returns, Shapes
 
 # A reversed domain name and a slash, which no method of the protocol's own can have.
 _PREFIXED = re.compile(r"[A-Za-z][\w-]*(\.[\w-]+)+/[\w./-]+", re.ASCII)
+# An official extension that we lack names its methods as the protocol does, as in `events/list`.
+_OF_AN_EXTENSION = re.compile(r"([a-z]+)/[\w/]+", re.ASCII)
+_GROUPS_THAT_ARE_TAKEN = (
+    "completion", "elicitation", "logging", "notifications", "prompts", "resources", "roots",
+    "sampling", "server", "skills", "subscriptions", "tasks", "tools",
+)  # fmt: skip
 _NOT_ARGUMENTS = ("_meta", "requestState", "inputResponses")
+
+
+def _check_name(name: object) -> None:
+    if isinstance(name, str) and _PREFIXED.fullmatch(name):
+        return
+    found = _OF_AN_EXTENSION.fullmatch(name) if isinstance(name, str) else None
+    if found is None or found[1] in _GROUPS_THAT_ARE_TAKEN:
+        raise ConfigurationError('a method needs a prefix of your own, as in "com.example/search".')
 
 
 class CustomMethod(Registered):
@@ -31,11 +45,10 @@ class CustomMethod(Registered):
         self, key: str, handler: Handler, options: MethodOptions, settings: Settings
     ) -> None:
         super().__init__(key, handler, options, settings)
-        self._extension = options.get("extension", key)
-        if not all(isinstance(n, str) and _PREFIXED.fullmatch(n) for n in (key, self._extension)):
-            raise ConfigurationError(
-                'a method and its extension need a prefix of your own, as in "com.example/search".'
-            )
+        _check_name(key)
+        self._extension = options.get("extension", key if _PREFIXED.fullmatch(key) else None)
+        if self._extension is not None and not _PREFIXED.fullmatch(str(self._extension)):
+            raise ConfigurationError('an extension needs a prefix, as in "com.example/search".')
         self.arguments = Arguments(handler.generated_input(Shapes(settings.encoder)))
         self._returns = Returns(handler, settings.encoder)
         kind = (self._returns.output_schema() or {}).get("type", "object")
@@ -50,7 +63,8 @@ class CustomMethod(Registered):
         if self.key in engine.methods:
             raise ConfigurationError(f"The method {self.key!r} is registered twice.")
         lookup = Lookup(self.find, lambda call: unknown_method(call.method))
-        engine.offer({"extensions": {self._extension: {}}}, {self.key: lookup})
+        advertised: JSONObject = {"extensions": {self._extension: {}}} if self._extension else {}
+        engine.offer(advertised, {self.key: lookup})
 
     def find(self, params: JSONObject) -> tuple[str, JSONObject, list[Target]]:
         return self.key, {k: v for k, v in params.items() if k not in _NOT_ARGUMENTS}, [self]

@@ -42,7 +42,8 @@ def include_openapi(
         exclude: Patterns for operations to leave out.
         prefix: Goes before each tool's name, which is the `operationId`, or the method and path.
         options: Those of `Server.tool`, for every match. `confirm` asks the user first, and is
-            `True` or a message such as `"Delete book {id}?"`. Under Django, `serializer` describes
+            `True`, a message such as `"Delete book {id}?"`, or a function of `(ctx, arguments)`
+            that returns one of those or `False`. Under Django, `serializer` describes
             the body in place of the document. `hidden_fields` names members to withhold from
             replies, and `shown_fields` lets through some that look like credentials. `name` needs
             patterns that match one operation.

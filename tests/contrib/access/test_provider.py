@@ -225,3 +225,9 @@ def test_a_wrong_rule_or_scope_is_refused_at_set_up():
         oauth_toolkit.provider_urls(True)
     with pytest.raises(ConfigurationError, match="takes a dict"):
         oauth_toolkit.provider_settings({"*": "All"})
+
+
+@pytest.mark.parametrize(("address", "is_served"), [("/admin/login", True), ("/login/", False)])
+def test_the_login_page_may_rely_on_its_slash_being_added(endpoint, settings, address, is_served):
+    settings.LOGIN_URL = address
+    assert any("Set LOGIN_URL" in each.msg for each in checks.run_checks()) != is_served

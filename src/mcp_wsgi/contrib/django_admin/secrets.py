@@ -105,7 +105,7 @@ class Secrets:
     """The secret values of the rows that one call has touched."""
 
     def __init__(self, fields: SecretFields) -> None:
-        self._fields = fields
+        self._secret_fields = fields
         self._values: set[str] = set()
         # The latest request. The admin makes a form only for one.
         self.request: Any = None
@@ -115,11 +115,11 @@ class Secrets:
         return bool(self._values)
 
     def fields_of(self, model: Any) -> list[Any]:
-        return self._fields.of(model, self.request)
+        return self._secret_fields.of(model, self.request)
 
     def hides(self, model: Any, name: str, widget: Any = None) -> bool:
         """`name` is that of a field, a column or a lookup, such as `user__password__startswith`."""
-        told = self._fields.told_of(model, name)
+        told = self._secret_fields.told_of(model, name)
         if told is not None:
             return told
         if widget is not None and is_for_a_password(widget):

@@ -114,5 +114,6 @@ def _of_the_toolkit() -> Iterator[str]:
         login = urlsplit(resolve_url(settings.LOGIN_URL))
     except urls.NoReverseMatch:
         login = urlsplit(f"/{settings.LOGIN_URL}")
-    if not login.netloc and not _is_served(login.path):
+    has_its_slash_added = settings.APPEND_SLASH and _is_served(f"{login.path}/")
+    if not login.netloc and not _is_served(login.path) and not has_its_slash_added:
         yield f"Users are sent to sign in at {login.path}, where there is no page. Set LOGIN_URL."

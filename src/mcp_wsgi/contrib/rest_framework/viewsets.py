@@ -51,7 +51,8 @@ def include_viewset(
             name.
         actions: The names of the actions to expose, extra `@action`s too. Or a dict from each name
             to its options: those of `Server.tool`, and six more. `confirm` asks the user first,
-            and is `True` or a message such as `"Delete ticket {id}?"`. `serializer` describes the
+            and is `True`, a message such as `"Delete ticket {id}?"`, or a function of
+            `(ctx, arguments)` that returns one of those or `False`. `serializer` describes the
             body, and `query` the query string, where the view does not show them. `trust_caller`
             gives the view the caller, whatever its own `authentication_classes`. `hidden_fields`
             names members to withhold from replies, and `shown_fields` lets through some that look

@@ -17,7 +17,7 @@ from django.utils.module_loading import import_string
 
 from ..... import ConfigurationError, Identity, WSGIApp, streaming
 from .....access import REACH, WILDCARD, reach_of_token
-from .....cli import add_commands, run
+from .....cli import add_commands, parse, run
 from .....cli.sites import Site
 from .....cli.targets import UsageError, scoped_identity
 from .....forwarding import at_host
@@ -33,6 +33,11 @@ class Command(BaseCommand):
 
     help = "Try, list, call or check the site's MCP tools, or serve them over stdio."
     requires_system_checks = []  # They import the URLconf, whose prints would corrupt stdio.
+
+    def create_parser(self, prog_name: str, subcommand: str, **kwargs: Any) -> Any:
+        parser: Any = super().create_parser(prog_name, subcommand, **kwargs)
+        parser.parse_args = partial(parse, parser)
+        return parser
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         target = ArgumentParser(add_help=False)
