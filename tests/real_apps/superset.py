@@ -133,7 +133,8 @@ class Comparison:
             files = result.files
             problem = not (files and unzipped(files[0].data) == unzipped(rest.data)) and result.text
         elif '"skip_rows"' in result.text:
-            problem = self.rows_of(user, call) != rest.json["result"] and "The rows differ."
+            is_alike = steady(self.rows_of(user, call)) == steady(rest.json["result"])
+            problem = not is_alike and "The rows differ."
         else:
             problem = difference(Rest(rest.status_code, rest.data), rest.json, result)
         problem = problem or rows ^ rest_rows
