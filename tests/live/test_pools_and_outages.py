@@ -31,7 +31,7 @@ class Site:
         cookies = send(url, "GET", path="/sign-in").headers.get_all("Set-Cookie")
         self.cookie = {"Cookie": "; ".join(each.partition(";")[0] for each in cookies)}
 
-    def send(self, message, token="read"):
+    def send(self, message, token="write"):
         return post(self.url, message, token=token).result
 
     def start(self, tool, **arguments):
@@ -106,7 +106,7 @@ def test_calls_that_fill_the_pool_can_still_use_the_stores(pooled, name):
     for each in pooled.folder.glob(f"{name}.*"):
         each.unlink()
     assert at_once(4, lambda n: text(pooled.send(retries[n]))) == ["true"] * 4
-    older = [OlderClient(pooled.url, "read") for _ in range(4)]
+    older = [OlderClient(pooled.url, "write") for _ in range(4)]
     asked = at_once(4, lambda n: older[n].ask("pay", name=f"older-{name}", together=4))
     assert {each.message["method"] for each in asked} == {"elicitation/create"}
 
@@ -133,7 +133,7 @@ def test_eight_people_open_an_approval_page_at_once(pooled, name):
 
 def listening(site):
     message = request("subscriptions/listen", {"notifications": {"toolsListChanged": True}})
-    return opened(site.url, "POST", json.dumps(message), headers_for(message, "read"))
+    return opened(site.url, "POST", json.dumps(message), headers_for(message, "write"))
 
 
 def test_a_listener_that_waits_holds_no_connection(pooled, name):
@@ -144,7 +144,7 @@ def test_a_listener_that_waits_holds_no_connection(pooled, name):
 
 
 def test_a_task_has_the_very_token_that_started_it(pooled):
-    assert pooled.outcome(pooled.start("scope")) == "read"
+    assert pooled.outcome(pooled.start("scope")) == "write"
 
 
 def test_four_tasks_hold_one_connection_each_and_the_process_a_few(plain, name):
@@ -199,7 +199,7 @@ def test_coroutines_behave_as_under_any_other_server(postgres, tmp_path, command
         assert site.outcome(site.start("write", name="task")) == "written"
         assert site.notes() == ["direct", "task"]
 
-        older = OlderClient(site.url, "read")
+        older = OlderClient(site.url, "write")
         older.answer(question := older.ask("slow", name="slow"))
         headers = older.headers | {"Last-Event-ID": question.id}
         lines = "".join(f"{key}: {value}\r\n" for key, value in headers.items())

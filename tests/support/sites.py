@@ -34,6 +34,7 @@ SITE_VARIABLE = "MCP_WSGI_TEST_SITE"  # It is set in the second process.
 WITH_DESK = ("-o", "addopts=--import-mode=importlib", "--ds=tests.contrib.desk.settings")
 WITH_NOTES = ("-o", "addopts=--import-mode=importlib", "--ds=tests.contrib.notes.settings")
 WITH_OFFICE = ("-o", "addopts=--import-mode=importlib", "--ds=tests.contrib.office.settings")
+WITH_OFFICE += ("--nomigrations",)
 ON_MARIADB = (
     "test_database_stores",
     "test_deadlocks",

@@ -12,10 +12,12 @@ from typing import Any
 from ..protocol import JSONObject
 from .targets import UsageError
 
+_KEPT = ("inputSchema", "outputSchema", "scopes", "models")  # The last is the admin's.
+
 
 def _promises(tools: list[JSONObject]) -> JSONObject:
     return {
-        tool["name"]: {k: tool[k] for k in ("inputSchema", "outputSchema", "scopes") if k in tool}
+        tool["name"]: {k: tool[k] for k in _KEPT if k in tool}
         | {"hints": {k: v for k, v in tool["annotations"].items() if k != "title"}}
         | {k: True for k in ("when", "defer_loading") if k in tool}
         for tool in tools

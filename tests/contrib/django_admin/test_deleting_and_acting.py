@@ -8,8 +8,8 @@ from django.contrib.admin.models import LogEntry
 from django.http import HttpResponse
 from django.shortcuts import redirect
 
-from tests.contrib.office.models import Folder, Line, Memo
-from tests.contrib.office.office import own_templates
+from tests.contrib.office.models import Crate, Delivery, Folder, Line, Memo, Supplier
+from tests.contrib.office.office import inline, own_templates
 
 
 def test_a_delete_asks_with_the_admins_own_preview(office, memo):
@@ -93,9 +93,9 @@ def test_an_action_asks_and_runs_on_its_rows(office, memo):
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
-        ({"ids": [2, 99]}, "not in the list: 99"),
+        ({"ids": [2, 99]}, "does not show these: 99"),
         ({"ids": ["x"]}, "form of this model's ids"),
-        ({"filters": {"priority": 1}}, "not in the list: 2"),
+        ({"filters": {"priority": 1}}, "does not show these: 2"),
         ({"action": "delete_selected"}, "the actions are: pin"),
         ({"values": {"a": 1}}, "give its button too"),
     ],
@@ -162,10 +162,36 @@ def test_an_action_may_have_a_page_of_its_own(office, memo):
 def test_the_lists_own_form_may_have_fields_for_an_action(office, memo):
     class WithPriority(ActionForm):
         priority = forms.ChoiceField(choices=[(2, "Normal"), (1, "Low")])
+        price = forms.DecimalField(required=False)
 
     def rank(_, request, rows):
         rows.update(priority=request.POST["priority"])
 
     office.register(Memo, actions=[rank], action_form=WithPriority)
-    office.do("act", Memo, action="rank", ids=[2], values={"priority": "Low"})
+    assert office.do("list", Memo)["action_fields"].keys() == {"priority", "price"}
+    ranking = {"action": "rank", "ids": [2]}
+    assert "price: Enter a number" in office.refusal(
+        "act", Memo, **ranking, values={"price": "1,5"}
+    )
+    office.do("act", Memo, **ranking)
+    assert office.asked == ["Allow “Rank” on memo 2, “No coffee”?\nPriority: “Normal”"]
+    office.do("act", Memo, **ranking, values={"priority": "Low"})
     assert Memo.objects.get().priority == 1
+
+
+def test_a_row_that_the_site_has_kept_is_not_told_as_deleted(office, memo):
+    office.register(Memo, delete_model=lambda _, request, row: messages.warning(request, "In use."))
+    assert office.refusal("delete", Memo, ids=[2]).endswith("In use.")
+
+
+def test_a_row_that_is_only_marked_is_told_as_such(office, memo):
+    office.register(Memo, delete_model=lambda *_: Memo.objects.update(pinned=True))
+    assert "marked as deleted" in office.do("delete", Memo, ids=[2])["messages"][-1]
+
+
+def test_deleting_an_inline_row_asks_with_all_that_goes(office):
+    delivery = Delivery.objects.create(id=4, supplier=Supplier.objects.create(id=1, name="Acme"))
+    Crate.objects.create(name="Gold", delivery=delivery)
+    office.register(Supplier, inlines=[inline(Delivery)])
+    office.do("change", Supplier, id=1, inlines={"delivery_set": [{"id": 4, "delete": True}]})
+    assert office.asked[0].endswith("\n  This goes too: Crate: Gold") and not Crate.objects.exists()

@@ -3,14 +3,17 @@
 import json
 
 import pytest
+from django.conf.urls.i18n import i18n_patterns
 from django.contrib import admin
 from django.contrib.admin.views.main import ChangeList
 from django.contrib.auth.admin import UserAdmin
 from django.contrib.auth.models import User
+from django.core import mail
 from django.shortcuts import redirect
+from django.urls import path
 from django.utils.html import format_html
 
-from tests.contrib.office.models import Folder, Line, Memo, Tag
+from tests.contrib.office.models import Crate, Folder, Line, Memo, Shelf, Tag
 from tests.contrib.office.office import inline, own_templates
 
 
@@ -92,16 +95,19 @@ def test_search_filters_and_order_go_together(office, memos):
     [
         ({"search": "x"}, "cannot be searched"),
         ({"order": "body"}, "the columns that can are: title"),
-        ({"filters": {"nothing": 1}}, "does not understand"),
-        ({"filters": {"due__gte": "soon"}}, "does not understand"),
-        ({"filters": {"owner__email": "a"}}, "may not allow that filter"),
+        ({"filters": {"nothing": 1}}, "filters.nothing: the model has no such field"),
+        ({"filters": {"due__gte": "soon"}}, "filters.due__gte: soon does not suit"),
+        ({"filters": {"owner__email": "a"}}, "owner__email not allowed"),
+        ({"filters": {"due__year": 2026, "due__gte": "2026-06-01T00:00Z"}}, "beside __year"),
         ({"filters": {"_popup": 1}}, "no filter"),
         ({"filters": {"title": {}}}, "expected text"),
     ],
 )
-def test_what_the_admin_would_ignore_is_an_error(office, memo, arguments, words):
-    office.register(Memo, list_display=["title"])
+def test_what_the_admin_would_ignore_is_an_error(office, memo, arguments, words, settings):
+    settings.ADMINS = [("Root", "root@office.example")]
+    office.register(Memo, list_display=["title"], date_hierarchy="due")
     assert words in office.refusal("list", Memo, **arguments)
+    assert not mail.outbox
 
 
 def test_a_value_that_a_sites_own_filter_lacks_is_an_error(office, memo):
@@ -184,3 +190,30 @@ def test_a_list_that_makes_its_own_queryset_takes_no_filter(office, memo):
     office.register(Memo, get_changelist=lambda *_: Own)
     assert office.do("list", Memo)["filters"] == {}
     assert "ignores this filter" in office.refusal("list", Memo, filters={"id": 3})
+
+
+@pytest.mark.parametrize("filters", [{"priority": "Normal"}, {"priority__in": ["Normal", 1]}])
+def test_a_filter_takes_the_words_that_the_list_shows(office, memo, filters):
+    office.register(Memo)
+    assert office.do("list", Memo, filters=filters)["count"] == 1
+
+
+def test_a_relation_in_a_list_has_the_id_that_its_form_takes(office):
+    Crate.objects.create(id=1, shelf=Shelf.objects.create(code="A7"))
+    office.register(Crate, list_display=["shelf"])
+    assert office.do("list", Crate)["rows"][0]["shelf"]["id"] == "A7"
+
+
+def test_a_column_named_text_is_not_lost(office, memo):
+    Line.objects.create(id=1, memo=memo, text="Beans")
+    office.register(Line, list_display=["text", "__str__"])
+    assert office.do("list", Line)["rows"] == [{"id": 1, "text": "Beans", "__str__": "Beans"}]
+
+
+def test_the_admin_may_be_under_a_languages_prefix(office, memo, settings):
+    settings.MIDDLEWARE = [*settings.MIDDLEWARE, "django.middleware.locale.LocaleMiddleware"]
+    office.register(Memo)
+    office.open()
+    patterns = i18n_patterns(path("admin/", office.site.urls))
+    settings.ROOT_URLCONF = type("URLconf", (), {"urlpatterns": patterns})
+    assert office.do("change", Memo, id=2, values={"title": "a"})["id"] == 2

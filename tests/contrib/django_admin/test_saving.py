@@ -11,7 +11,7 @@ from django.contrib.sessions.models import Session
 from django.shortcuts import redirect
 
 from mcp_wsgi import File
-from tests.contrib.office.models import Folder, Line, Memo, Tag, Word
+from tests.contrib.office.models import Crate, Folder, Hook, Line, Memo, Shelf, Tag, Word
 from tests.contrib.office.office import inline, own_templates
 
 DUE = datetime.datetime(2026, 7, 1, 5, 6, 7, 891011, datetime.UTC)
@@ -129,7 +129,7 @@ def test_an_add_has_its_defaults_and_its_slug(office):
     ("values", "words"),
     [
         ({"pinned": "no"}, "pinned: expected true or false"),
-        ({"priority": 9}, "which are: 1, 2"),
+        ({"priority": 9}, "which are: 1 (Low), 2 (Normal)"),
         ({"due": "tomorrow"}, "such as 2026-07-01T17:30:00"),
         ({"price": "NaN"}, "expected a number"),
         ({"tags": 1}, "expected a list"),
@@ -291,3 +291,72 @@ def test_a_change_asks_in_words_if_told_to(office, memo, staff):
         "  Text: “Beans”",
     ]
     assert stored()["priority"] == 2
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [({"id": 7, "text": "a"}, {"id": 7, "text": "b"}), ({"on": 1}, {"on": True})]
+)
+def test_a_small_change_to_json_is_a_change(office, memo, old, new):
+    Memo.objects.update(extra=old)
+    office.register(Memo)
+    office.do("change", Memo, id=2, values={"extra": new})
+    assert repr(stored()["extra"]) == repr(new)
+
+
+def test_an_offset_counts_on_a_site_with_no_time_zones(office, memo, settings):
+    settings.USE_TZ = False
+    office.register(Memo, fields=["due"])
+    office.do("change", Memo, id=2, values={"due": "2026-07-01T17:30:00+05:30"})
+    assert stored()["due"] == datetime.datetime(2026, 7, 1, 12)
+
+
+def test_a_key_cannot_be_changed(office):
+    Word.objects.create(word="teh")
+    office.register(Word)
+    assert "would make a copy" in office.refusal("change", Word, id="teh", values={"word": "the"})
+
+
+def test_a_slug_is_made_only_for_a_new_row_and_only_if_no_letter_is_lost(office, memo):
+    office.register(Memo, prepopulated_fields={"slug": ["title"]})
+    assert "slug: give this too" in office.refusal("add", Memo, values={"title": "Привет 2"})
+    office.do("change", Memo, id=2, values={"title": "Tea"})
+    assert stored()["slug"] == ""
+
+
+def test_a_value_that_is_kept_as_it_was_blocks_no_change(office):
+    Hook.objects.create(id=1, folder=Folder.objects.create(), name="a", email="a@b.example ")
+    office.register(Hook)
+    office.do("change", Hook, id=1, values={"name": "b"})
+    assert Hook.objects.get().email == "a@b.example "
+
+
+def test_a_new_row_that_only_respells_its_default_is_refused(office):
+    Shelf.objects.create(id=1, code="A7")
+    office.register(Shelf, inlines=[inline(Crate)])
+    rows = {"crate_set": [{"values": {"weight": "0.00"}}]}
+    assert "only its defaults" in office.refusal("change", Shelf, id=1, inlines=rows)
+    assert "in inlines" in office.refusal("change", Shelf, id=1, values=rows)
+
+
+def test_an_error_says_if_inline_rows_were_saved_all_the_same(office, memo):
+    def save_model(self, request, *_):
+        messages.error(request, "Locked.")
+
+    office.register(Memo, save_model=save_model, inlines=[inline(Line)])
+    rows = {"line_set": [{"values": {"text": "a"}}]}
+    assert "has saved some rows" in office.refusal("change", Memo, id=2, inlines=rows)
+
+
+def test_the_user_is_not_asked_about_a_value_that_is_sure_to_fail(office):
+    office.register(Crate)
+    office.options["confirm"] = True
+    assert "weight: Ensure" in office.refusal("add", Crate, values={"weight": "-3"})
+    assert not office.asked
+
+
+def test_a_question_tells_namesakes_apart(office, memo):
+    Folder.objects.bulk_create(Folder(id=number, name="Misc") for number in (1, 2))
+    office.register(Memo)
+    office.options["confirm"] = True
+    office.do("change", Memo, id=2, values={"folder": 2})
+    assert office.asked[0].endswith("→ “Misc” (2)")

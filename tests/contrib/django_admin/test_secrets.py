@@ -4,11 +4,13 @@ import pytest
 from django import forms
 from django.contrib.auth.admin import UserAdmin
 from django.contrib.auth.models import User
+from django.core import serializers
 from django.http import HttpResponse
 from rest_framework.authtoken.admin import TokenAdmin
 from rest_framework.authtoken.models import Token, TokenProxy
 
-from tests.contrib.office.models import Delivery, Supplier
+from tests.contrib.office.models import Crate, Delivery, Folder, Hook, Memo, Supplier
+from tests.contrib.office.office import inline
 
 KEY, PIN, IBAN = "sk-0123456789", "4711-4711", "DE0212030000"
 
@@ -35,7 +37,7 @@ def supplier(office):
     office.register(Delivery, list_display=["supplier"], list_filter=["supplier"])
     office.options |= {"hidden_fields": ["office.supplier.iban"], "confirm": True}
     row = Supplier.objects.create(id=1, name="Acme", api_key=KEY, pin=PIN, iban=IBAN)
-    Delivery.objects.create(id=1, supplier=row)
+    Delivery.objects.create(id=901, supplier=row)
     return row
 
 
@@ -45,14 +47,14 @@ def supplier(office):
         ("list", Supplier, {}),
         ("list", Delivery, {}),
         ("get", Supplier, {"id": 1}),
-        ("get", Delivery, {"id": 1}),
+        ("get", Delivery, {"id": 901}),
         ("get", Delivery, {}),
         ("choices", Delivery, {"field": "supplier"}),
         ("add", Delivery, {"values": {"supplier": 1}}),
         ("change", Supplier, {"id": 1, "values": {"name": "Bolt"}}),
-        ("change", Delivery, {"id": 1}),
+        ("change", Delivery, {"id": 901}),
         ("delete", Supplier, {"ids": [1]}),
-        ("delete", Delivery, {"ids": [1]}),
+        ("delete", Delivery, {"ids": [901]}),
         ("act", Supplier, {"action": "as_text", "ids": [1]}),
     ],
 )
@@ -124,3 +126,67 @@ def test_tokens_that_are_named_go_by_their_user(office):
     record = office.do("get", TokenProxy, id=listed["rows"][0]["id"])
     assert str(listed["rows"][0]["id"]) == str(office.user.id)
     assert token.key not in str([listed, record])
+
+
+def shown_by(result):
+    assert not result.is_error, result.text
+    return str([result.text, [file.data for file in result.files]])
+
+
+def test_one_of_a_row_further_away_is_not_shown(office, supplier):
+    def export(_, request, rows):
+        return HttpResponse(str([str(row.delivery) for row in rows]), "text/csv")
+
+    def hooks(folder):
+        return ", ".join(map(str, folder.hook_set.all()))
+
+    Delivery.objects.create(id=2, supplier=supplier)
+    Crate.objects.create(id=1, delivery_id=901)
+    Hook.objects.create(folder=Folder.objects.create(), api_key=KEY)
+    office.register(Crate, list_filter=["delivery"], actions=[export])
+    office.register(Folder, list_display=[hooks])
+    results = [office.call("list", Crate), office.call("list", Folder)]
+    results.append(office.call("act", Crate, action="export", ids=[1]))
+    assert all("(hidden)" in each and KEY not in each for each in map(shown_by, results))
+
+
+def test_the_history_shows_none_of_an_inline(office):
+    Folder.objects.create(id=1, name="a")
+    office.register(Folder, inlines=[inline(Hook)])
+    rows = {"hook_set": [{"values": {"name": "a", "api_key": KEY}}]}
+    office.do("change", Folder, id=1, inlines=rows)
+    [entry] = office.do("get", Folder, id=1, history=True)["history"]
+    assert entry["change"] == "Added hook “(hidden)”."
+
+
+def test_one_that_an_action_has_just_set_is_not_shown(office):
+    def rotate(model_admin, request, rows):
+        rows.update(api_key=KEY)
+        model_admin.message_user(request, f"It is now {KEY}.")
+
+    Supplier.objects.create(id=1)
+    office.register(Supplier, actions=[rotate])
+    assert office.do("act", Supplier, action="rotate", ids=[1])["messages"] == [
+        "It is now (hidden)."
+    ]
+
+
+def test_one_inside_json_is_not_shown_and_not_lost(office, memo):
+    def export(_, request, rows):
+        return HttpResponse(serializers.serialize("json", rows), "application/json")
+
+    Hook.objects.create(id=1, folder=Folder.objects.create(), credentials={"a": [KEY]})
+    Memo.objects.update(extra={"api_key": KEY, "size": 1})
+    office.register(Hook, actions=[export])
+    office.register(Memo)
+    assert KEY not in shown_by(office.call("act", Hook, action="export", ids=[1]))
+    extra = office.do("get", Memo, id=2)["values"]["extra"]
+    assert extra == {"api_key": "(hidden)", "size": 1}
+    changed = {"extra": extra | {"size": 2}}
+    assert "written over" in office.refusal("change", Memo, id=2, values=changed)
+
+
+def test_a_binary_export_may_point_to_users(office, memo):
+    Memo.objects.update(owner=office.user)
+    office.register(Memo, actions=[as_bytes])
+    assert office.call("act", Memo, action="as_bytes", ids=[2]).files[0].data.startswith(b"PK")

@@ -3,9 +3,11 @@
 import json
 
 import pytest
+from django import forms
 from django.contrib import admin
+from django.contrib.admin.models import LogEntry
 from django.contrib.auth.admin import GroupAdmin, UserAdmin
-from django.contrib.auth.models import Group, User
+from django.contrib.auth.models import Group, Permission, User
 from django.core import checks
 from django.core.handlers.wsgi import WSGIHandler
 from django.utils.functional import SimpleLazyObject
@@ -15,13 +17,14 @@ from rest_framework.authtoken.admin import TokenAdmin
 from rest_framework.authtoken.models import Token, TokenProxy
 
 from mcp_wsgi import ConfigurationError, File, ProtocolError, Server, WSGIApp
+from mcp_wsgi.cli import snapshot
 from mcp_wsgi.contrib import rest_framework
 from mcp_wsgi.contrib.django import DatabaseTaskStore, identity_for, mcp_urls
 from mcp_wsgi.contrib.django_access import assistant_urls, models
 from mcp_wsgi.contrib.django_admin import include_admin
 from mcp_wsgi.tasks import Tasks
 from mcp_wsgi.testing import Client
-from tests.contrib.office.models import Folder, Line, Memo, Supplier
+from tests.contrib.office.models import Duty, Folder, Hook, Line, Memo, Supplier
 from tests.contrib.office.office import inline
 from tests.support.signing_in import SITE, Assistant, browser_of
 
@@ -101,6 +104,7 @@ def test_writes_can_need_a_permission_of_their_own(office, staff):
 
 def test_credentials_and_excluded_models_vanish(office, memo):
     office.register(TokenProxy, TokenAdmin)
+    office.register(LogEntry)
     office.register(Line)
     office.register(Memo, inlines=[inline(Line)])
     office.options["exclude"] = ["office.line"]
@@ -228,3 +232,48 @@ def test_an_add_on_may_save_a_row_that_points_to_the_lazy_user(office):
     office.register(Memo, save_model=save_model)
     office.do("add", Memo, values={"title": "a"})
     assert Memo.objects.get().owner == office.user
+
+
+def test_a_save_leaves_the_rows_of_an_excluded_inline_as_they_are(office):
+    form = forms.modelform_factory(Hook, fields="__all__", widgets={"api_key": forms.PasswordInput})
+    Hook.objects.create(folder=Folder.objects.create(id=1), name=" a ", api_key="a secret")
+    office.register(Folder, inlines=[inline(Hook, form=form)])
+    office.options["exclude"] = [Hook]
+    before = Hook.objects.values().get()
+    office.do("change", Folder, id=1, values={"name": "b"})
+    assert Hook.objects.values().get() == before
+    Hook.objects.update(state="refunded")
+    assert "only a person" in office.refusal("change", Folder, id=1, values={"name": "c"})
+
+
+def test_no_delete_takes_an_excluded_row_or_names_one(office, memo):
+    Memo.objects.update(folder=Folder.objects.create(id=1))
+    Hook.objects.create(folder=Folder.objects.create(id=2))
+    office.register(Folder)
+    office.options["exclude"] = [Memo, Hook]
+    assert "coffee" not in office.refusal("delete", Folder, ids=[1])
+    assert "would also delete hooks" in office.refusal("delete", Folder, ids=[2])
+
+
+def test_no_delete_takes_rights_along(office, memo):
+    line = Line.objects.create(id=1, memo=memo, text="a")
+    Duty.objects.create(line=line, permission=Permission.objects.first())
+    office.register(Memo, inlines=[inline(Line)])
+    rows = {"line_set": [{"id": 1, "delete": True}]}
+    assert "no assistant" in office.refusal("delete", Memo, ids=[2])
+    assert "no assistant" in office.refusal("change", Memo, id=2, inlines=rows)
+
+
+def test_a_model_that_may_only_be_read_stays_so_as_an_inline(office, memo):
+    office.register(Memo, inlines=[inline(Line)])
+    office.register(Line)
+    office.options["write"] = [Memo]
+    assert office.do("get", Memo, id=2)["inlines"]["line_set"]["can"] == ["view"]
+
+
+def test_a_snapshot_notices_a_model_that_is_registered_later(office, tmp_path):
+    office.register(Memo)
+    snapshot.update(tmp_path / "tools.json", office.open().describe_tools())
+    office.register(Line)
+    [change] = snapshot.changes(tmp_path / "tools.json", office.server.describe_tools())
+    assert '"office.line": "write"' in change

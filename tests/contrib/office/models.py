@@ -1,6 +1,7 @@
 """A field of each kind that a form can wear down."""
 
 from django.conf import settings
+from django.core.validators import MinValueValidator
 from django.db import models
 from django.utils import timezone
 
@@ -70,3 +71,42 @@ class Delivery(models.Model):
 
     def __str__(self):
         return f"From {self.supplier}"
+
+
+class Hook(models.Model):
+    """An inline of a folder, whose text shows its secret."""
+
+    folder = models.ForeignKey(Folder, models.CASCADE)
+    name = models.CharField(max_length=50)
+    api_key = models.CharField(max_length=50, blank=True)
+    credentials = models.JSONField(blank=True, null=True)
+    state = models.CharField(
+        max_length=9, choices=[("new", "New"), ("paid", "Paid")], default="new"
+    )
+    email = models.EmailField(blank=True)
+
+    def __str__(self):
+        return f"{self.name} ({self.api_key})"
+
+
+class Duty(models.Model):
+    """It gives rights, and goes with its line."""
+
+    line = models.ForeignKey(Line, models.CASCADE)
+    permission = models.ForeignKey("auth.Permission", models.CASCADE)
+
+
+class Shelf(models.Model):
+    code = models.CharField(max_length=9, unique=True)
+
+
+class Crate(models.Model):
+    name = models.CharField(max_length=50, blank=True)
+    weight = models.DecimalField(
+        max_digits=5, decimal_places=2, default=0, validators=[MinValueValidator(0)]
+    )
+    shelf = models.ForeignKey(Shelf, models.CASCADE, to_field="code", null=True, blank=True)
+    delivery = models.ForeignKey(Delivery, models.CASCADE, null=True, blank=True)
+
+    def __str__(self):
+        return self.name

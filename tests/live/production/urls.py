@@ -121,7 +121,7 @@ def sign_in(request):
     """Gives Ann a cookie, and two tokens that are named after their scopes."""
     login(request, ann := User.objects.get_or_create(username="ann")[0])
     rest = {"user": ann, "expires": timezone.now() + timedelta(1), "resource": [RESOURCE]}
-    for name in "write", "read":
+    for name in "read", "write":
         Token.objects.get_or_create(token=name, scope=name, defaults=rest)
     return HttpResponse()
 

@@ -9,6 +9,7 @@ from urllib.parse import parse_qsl, unquote, urljoin, urlsplit
 from django import urls
 from django.contrib import messages
 from django.contrib.admin.utils import quote
+from django.utils import translation
 
 from ... import ConfigurationError, NotFound, ToolError
 from ...bridge.operation import FORM, Argument
@@ -44,7 +45,6 @@ class Seen:
         self.saved = visit.saved
         self._heard = visit.messages
         self._secrets = secrets
-        secrets.request = request
         for row in visit.saved:
             secrets.note(row)
 
@@ -121,7 +121,8 @@ class Browser:
             raise NotFound("No row has such an id.")
         quoted = [quote(text) for text in texts]
         try:
-            path = urls.reverse(f"admin:{view_name}", args=quoted, current_app=self._site.name)
+            with translation.override(_language_of_addresses()):
+                path = urls.reverse(f"admin:{view_name}", args=quoted, current_app=self._site.name)
         except urls.NoReverseMatch:
             if view_name == "index":
                 raise ConfigurationError("The URLconf does not include the admin's URLs.") from None
@@ -158,14 +159,15 @@ class Browser:
         def read_inside(request: Any, response: Any) -> T:
             return read(Seen(request, response, visit, self._secrets))
 
-        visit: Visit = Visit(self._site, view_name, read_inside, **more)
+        visit: Visit = Visit(self._site, view_name, self._secrets.begin, read_inside, **more)
         prepared = self._sender.prepare(_request_for(address, data))
         environ = prepared.environ
         environ[VISIT] = visit
         if data is not None:  # An action may well send the user back to where they came from.
             host = environ.get("HTTP_HOST") or environ["SERVER_NAME"]
             environ["HTTP_REFERER"] = f"{environ.get('wsgi.url_scheme', 'https')}://{host}{address}"
-        self.response = self._sender.send(prepared)
+        with self._secrets.noting_loaded_rows():
+            self.response = self._sender.send(prepared)
         if visit.failure is not None:
             raise visit.failure
         is_replaced = data is None and visit.status != self.response.status
@@ -173,6 +175,14 @@ class Browser:
             raise _refusal(self.response, visit, has_posted=data is not None)
         outcome: T = visit.outcome
         return outcome
+
+
+def _language_of_addresses() -> str | None:
+    """Under `i18n_patterns`, the default language `en-us` is served at `/en/`."""
+    try:
+        return translation.get_supported_language_variant(translation.get_language() or "")
+    except LookupError:
+        return translation.get_language()
 
 
 def _request_for(address: str, data: Data | None) -> Request:
@@ -200,7 +210,7 @@ def _refusal(response: SiteResponse, visit: Visit, has_posted: bool) -> ToolErro
     if status == 404:
         return NotFound("The admin has no such page or row.")
     if status == 400:
-        return ToolError("The admin has refused the request. It may not allow that filter.")
+        return ToolError("The admin has refused the request, with status 400.")
     place = response.headers.get("location")
     answer = f"a redirect to {clip(place, 200)}" if place else f"status {status}"
     text = f"The site's middleware answered in the admin's place, with {answer}."

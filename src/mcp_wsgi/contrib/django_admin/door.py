@@ -17,12 +17,14 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
 
+from django.contrib.admin.exceptions import DisallowedModelAdminLookup
 from django.contrib.messages.storage.base import BaseStorage
 from django.core.handlers.wsgi import WSGIHandler
 from django.db.models.signals import post_save
 from django.http import HttpResponse
 
 from ... import ToolError
+from ...protocol import clip
 from ..django.door.handler import DjangoDoor
 
 VISIT = "mcp_wsgi.admin_visit"
@@ -37,6 +39,7 @@ class Visit:
 
     site: Any
     view_name: str | None
+    begin: Callable[[Any], None]
     read: Callable[[Any, Any], Any]
     # It encloses the view, and raises `ToolError` to keep that from running.
     guard: Callable[[], AbstractContextManager[Any]] = nullcontext
@@ -56,11 +59,16 @@ class Visit:
         token = _saved.set(self.saved)
         try:
             self._check(request)
+            self.begin(request)
             with self.guard():
                 self.has_run = True
                 response = view(request, *args, **kwargs)
         except ToolError as error:
             self.failure = error
+            return HttpResponse(status=204)
+        except DisallowedModelAdminLookup as error:  # Django would mail the admins of an attack.
+            hint = "For a relation, filter by its id, or use search."
+            self.failure = ToolError(f"{clip(str(error), 200)}. {hint}")
             return HttpResponse(status=204)
         finally:
             _saved.reset(token)

@@ -61,6 +61,7 @@ def include_admin(
     scopes = usual.pop("scopes", None) or frozenset()
     for_writes = scope_set(write_scopes)
     ours = {
+        "rules": rules,
         "confirm": options.get("confirm"),
         "trust_caller": bool(options.get("trust_caller")),
         "write_scopes": for_writes,

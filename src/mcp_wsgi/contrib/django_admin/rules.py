@@ -14,9 +14,12 @@ from ...bridge.credentials import names_a_credential
 from ...jsonschema import suggestion
 from ...signatures import Invalid
 
-# Their rows are what somebody signs in with. Ours hold tokens, the call log and waiting calls.
+# Their rows are what somebody signs in with. Ours hold tokens, the call log and waiting calls. The
+# admin's log, auditlog and reversion quote other models' rows, with their secrets.
 _CREDENTIAL_PACKAGES = (
     "allauth.mfa",
+    "auditlog",
+    "django.contrib.admin",
     "django.contrib.sessions",
     "django_otp",
     "knox",
@@ -25,6 +28,7 @@ _CREDENTIAL_PACKAGES = (
     "rest_framework.authtoken",
     "rest_framework_api_key",
     "rest_framework_simplejwt",
+    "reversion.models",
     "social_django",
     "two_factor",
 )
@@ -133,7 +137,10 @@ class Rules:
         """Such a model is not even shown as an inline. A proxy or a child has the same rows."""
         if model in self._named:
             return False
-        return issubclass(model, tuple(self._excluded)) or holds_credentials(model)
+        return self.is_excluded(model) or holds_credentials(model)
+
+    def is_excluded(self, model: Any) -> bool:
+        return model not in self._named and issubclass(model, tuple(self._excluded))
 
     def is_open(self, model: Any) -> bool:
         if not self.site.is_registered(model) or self.is_kept_back(model):
@@ -151,9 +158,19 @@ class Rules:
             return True
         return (model._meta.auto_created or model) in self._named_for_writing
 
+    def may_write_as_an_inline(self, model: Any) -> bool:
+        """A model that may only be read on its own pages stays so on another's."""
+        if self.is_open(model) and not self.may_write(model):
+            return False
+        return self.may_write_inside(model)
+
+    def offered(self) -> dict[str, Any]:
+        return {label_of(model): model for model in apps.get_models() if self.is_open(model)}
+
     def find(self, label: str) -> Any:
         """The model that an assistant names."""
-        every = {label_of(model): model for model in apps.get_models() if self.is_open(model)}
+        every = self.offered()
         if label.lower() not in every:
-            raise Invalid([(("model",), "there is no such model; the tool for models lists them")])
+            text = 'no such model; admin_models lists them, with names such as "shop.product"'
+            raise Invalid([(("model",), text)])
         return every[label.lower()]

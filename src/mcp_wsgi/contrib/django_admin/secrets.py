@@ -1,19 +1,24 @@
 """`Secrets`: which fields are never shown, and taking their values out of other text.
 
 A secret also turns up outside its field. A token's `str()` is its key, so that stands in a list's
-column, in a success message, and in the preview of deleting the token's user. So each row that a
-call touches adds its secret values here, and all text passes through `scrubbed` on its way out.
+column, in a success message, and in the preview of deleting the token's user. So each row that is
+loaded during a call adds its secret values here, and all text passes through `scrubbed` on its way
+out.
 """
 
 import contextlib
 import html
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextvars import ContextVar
 from typing import Any
 
 from django import forms
+from django.apps import apps
+from django.conf import settings
 from django.contrib.admin.utils import get_fields_from_path
 from django.db import models
+from django.db.models.signals import post_init
 
 from ... import ConfigurationError
 from ...bridge.credentials import MARK, names_a_credential
@@ -30,6 +35,8 @@ _TEXTS = (
 )
 _KEYS_OF_CREDENTIALS = ("key", "code", "digest", "session_data")
 
+_of_this_call: "ContextVar[Secrets | None]" = ContextVar("secrets", default=None)
+
 
 def is_for_a_password(widget: Any) -> bool:
     kind = widget if isinstance(widget, type) else type(widget)
@@ -44,6 +51,7 @@ class SecretFields:
         self._hidden = {name.lower() for name in options["hidden_fields"]}
         self._shown = {name.lower() for name in options["shown_fields"]}
         self._by_model: dict[Any, list[Any]] = {}
+        self._is_watching = False
 
     def check(self) -> None:
         for name in self._hidden | self._shown:
@@ -79,6 +87,13 @@ class SecretFields:
             self._by_model[model] = [f for f in fields if self._is_secret(model, f, passwords)]
         return self._by_model[model]
 
+    def watch(self, request: Any) -> None:
+        """The receivers stay connected. Outside a call they cost a look at `_of_this_call`."""
+        for model in () if self._is_watching else apps.get_models():
+            if self.of(model, request):
+                post_init.connect(_note_a_loaded_row, model)
+        self._is_watching = True
+
     def _is_secret(self, model: Any, field: Any, passwords: set[str]) -> bool:
         told = self.told_of(model, field.name)
         if told is not None:
@@ -101,6 +116,19 @@ class SecretFields:
         return {name for name, field in fields.items() if is_for_a_password(field.widget)}
 
 
+def _note_a_loaded_row(instance: Any, **_: Any) -> None:
+    secrets = _of_this_call.get()
+    if secrets is not None and secrets.request is not None:
+        secrets.note(instance, depth=0)
+
+
+def _is_a_users_password(field: Any) -> bool:
+    """Nearly every model points to users, and no `str()` shows their hash."""
+    return field.name == "password" and issubclass(
+        apps.get_model(settings.AUTH_USER_MODEL), field.model
+    )
+
+
 class Secrets:
     """The secret values of the rows that one call has touched."""
 
@@ -110,9 +138,24 @@ class Secrets:
         # The latest request. The admin makes a form only for one.
         self.request: Any = None
 
-    @property
-    def has_any(self) -> bool:
-        return bool(self._values)
+    @contextlib.contextmanager
+    def noting_loaded_rows(self) -> Iterator[None]:
+        token = _of_this_call.set(self)
+        try:
+            yield
+        finally:
+            _of_this_call.reset(token)
+
+    def begin(self, request: Any) -> None:
+        """Called before each view."""
+        self.request = request
+        self._secret_fields.watch(request)
+
+    def may_be_in_the_text_of(self, model: Any) -> bool:
+        """Whether a row's `str()` could show one of its own, or of a row that it points to."""
+        related = [each.related_model for each in model._meta.concrete_fields if each.is_relation]
+        fields = [field for each in [model, *related] for field in self.fields_of(each)]
+        return not all(map(_is_a_users_password, fields))
 
     def fields_of(self, model: Any) -> list[Any]:
         return self._secret_fields.of(model, self.request)
@@ -136,10 +179,7 @@ class Secrets:
 
     def note(self, row: Any, depth: int = 2) -> None:
         """Also the related rows that have been loaded, as they are once `str()` has used them."""
-        deferred = row.get_deferred_fields()
-        for field in self.fields_of(row._meta.model):
-            if field.attname not in deferred:
-                self.add(getattr(row, field.attname))
+        self.add(*(vars(row).get(field.attname) for field in self.fields_of(row._meta.model)))
         for field in row._meta.get_fields() if depth else ():
             is_to_one = field.many_to_one or field.one_to_one
             if is_to_one and field.is_cached(row) and field.get_cached_value(row) is not None:
@@ -153,7 +193,13 @@ class Secrets:
 
     def add(self, *values: Any) -> None:
         for value in values:
-            if value is not None and len(text := str(value)) >= _SHORTEST_TO_LOOK_FOR:
+            if isinstance(value, dict | list):  # A `JSONField`'s, which has no one spelling.
+                self.add(*(value.values() if isinstance(value, dict) else value))
+            elif (
+                value is not None
+                and type(value) is not bool
+                and len(text := str(value)) >= _SHORTEST_TO_LOOK_FOR
+            ):
                 self._values.add(text)
 
     def text_of(self, row: Any) -> str:

@@ -56,7 +56,7 @@ KINDS = {
         lists.list_rows,
         "List a model's rows. Call it with only model to learn which fields search looks in, and "
         "its order columns, filters and actions. filters takes the parameters shown there, or a "
-        'field lookup such as {{"created__gte": "2026-01-01"}}. order is a column, with - to '
+        'field lookup such as {{"created__date__gte": "2026-01-01"}}. order is a column, with - to '
         "reverse it. For more rows, pass next_offset as offset.",
         {
             "search": _TEXT,
@@ -85,15 +85,16 @@ KINDS = {
     "choices": Kind(
         choices.find_choices,
         "Search for the ids that a field can take, where {get} does not list them. An inline's "
-        'field is "prefix.field". Give id if you are changing a row.',
+        'field is such as "line_set.product". Give id if you are changing a row.',
         {"field": _TEXT, "search": _TEXT, "id": _ID},
         ("model", "field"),
         _READS,
     ),
     "add": Kind(
         saving.save,
-        "Add a row. {get} with no id tells its fields. inlines adds related rows, as "
-        f'{{{{"prefix": [{{{{"values": {{{{...}}}}}}}}]}}}}. {_HOW_TO_WRITE}',
+        "Add a row. {get} with no id tells its fields and its inlines. inlines adds related rows, "
+        f'under the name of their inline, as {{{{"line_set": [{{{{"values": {{{{...}}}}}}}}]}}}}. '
+        f"{_HOW_TO_WRITE}",
         {"values": _OPEN, "inlines": _INLINES, "query": _OPEN},
         ("model", "values"),
         {"destructive": False, "deduplicate": True},
@@ -101,9 +102,10 @@ KINDS = {
     "change": Kind(
         saving.save,
         "Change the fields of a row that values names, and leave the rest. A list replaces the "
-        "whole list, and null clears. In inlines, under its prefix, a row with id and values is "
-        "changed, one with only values is added, and one with id and delete is deleted. Pass the "
-        f"version from {{get}}, so that nobody's newer change is overwritten. {_HOW_TO_WRITE}",
+        "whole list, and null clears. In inlines, under the inline's name, a row with id and "
+        "values is changed, one with only values is added, and one with id and delete is deleted. "
+        "Pass the version from {get}, so that nobody's newer change is overwritten. "
+        f"{_HOW_TO_WRITE}",
         {"id": _ID, "values": _OPEN, "inlines": _INLINES, "version": _TEXT, "query": _OPEN},
         ("model", "id"),
         {"destructive": True},
@@ -118,8 +120,8 @@ KINDS = {
     "act": Kind(
         actions.act,
         "Run one of the actions that {list} names, on these ids. If it answers with fields and "
-        "buttons, it wants more: call again with values and the button's label. If you found the "
-        "rows with filters, pass those too.",
+        "buttons, it wants more: call again with values and the button's label. If the rows show "
+        "only under some filters, pass those too.",
         {
             "action": _TEXT,
             "ids": _IDS | {"maxItems": 900},
@@ -163,7 +165,7 @@ def _check_the_token(call: Call) -> None:
 
 
 class AdminTool(Tool):
-    """It also has the options `confirm`, `trust_caller`, `write_scopes`, `needs_standard_scope`."""
+    """Its options also have those that `include_admin` gathers as `ours`."""
 
     is_atomic = False
     calls_the_site = True
@@ -176,6 +178,17 @@ class AdminTool(Tool):
     @property
     def confirm(self) -> Any:
         return self.options["confirm"]
+
+    def describe_in_full(self) -> JSONObject | None:
+        """`models` is for a snapshot, since a model that is registered later makes no new tool."""
+        described = super().describe_in_full()
+        rules = self.options["rules"]
+        if described is not None and "model" not in described["inputSchema"]["properties"]:
+            described["models"] = {
+                label: "write" if rules.may_write(model) else "read"
+                for label, model in rules.offered().items()
+            }
+        return described
 
     def output_schema(self) -> JSONObject | None:
         return None

@@ -10,10 +10,12 @@ from django.db.models.fields.files import FieldFile
 from django.utils import timezone
 from django.utils.duration import duration_string
 
+from ...bridge.credentials import Withholder
 from .secrets import Secrets
 
+_withhold = Withholder({})
 _UNSEEN = re.compile(r"<(script|style)\b.*?</\1>", re.DOTALL | re.IGNORECASE)
-_PICTURE = re.compile(r"""<img\b[^>]*\balt=["']([^"']*)[^>]*>""", re.IGNORECASE)
+_PICTURE = re.compile(r"""<img\b[^>]*\balt=["']([^"']+)[^>]*>""", re.IGNORECASE)
 _BREAK = re.compile(r"<(br|/p|/li|/div|/tr|/td)\b[^>]*>", re.IGNORECASE)
 
 
@@ -26,6 +28,7 @@ def text_of(shown: Any) -> str:
 
 def without_tags(markup: str) -> str:
     markup = _BREAK.sub(" ", _PICTURE.sub(r"\1", _UNSEEN.sub("", markup)))
+    markup = re.sub(r"<img\b[^>]*>", "(a picture)", markup)
     return " ".join(html.unescape(re.sub("<[^>]*>", "", markup)).split())
 
 
@@ -50,7 +53,8 @@ def as_json(value: Any, secrets: Secrets) -> Any:
         text = secrets.text_of(value)
         return {"id": as_json(as_an_id(value.pk), secrets), "text": text}
     if isinstance(value, dict):
-        return {str(name): as_json(inner, secrets) for name, inner in value.items()}
+        members = {str(name): as_json(inner, secrets) for name, inner in value.items()}
+        return _withhold(members)
     if isinstance(value, list | tuple):
         return [as_json(each, secrets) for each in value]
     if isinstance(value, bytes | memoryview):
@@ -58,3 +62,12 @@ def as_json(value: Any, secrets: Secrets) -> Any:
     if isinstance(value, int):  # A member of `IntegerChoices`.
         return int(value)
     return secrets.scrubbed(text_of(value))
+
+
+def field_as_json(field: Any, value: Any, secrets: Secrets) -> Any:
+    """With `to_field`, a relation's id is not the other row's primary key."""
+    shown = as_json(value, secrets)
+    target = getattr(field, "target_field", None) if isinstance(value, Model) else None
+    if target is not None:
+        shown["id"] = as_json(as_an_id(getattr(value, target.attname)), secrets)
+    return shown

@@ -200,8 +200,8 @@ def _asking_for(missing: list[tuple[Path, str]], call: Call) -> Exception:
             for (path, _), each in zip(missing, uploads, strict=True)
         ),
         "Ask the user to open the link and choose the file. Or, if you have the file, send it "
-        f"with: curl -T FILE 'LINK'. It may have {MAX_FILE_BYTES // 2**20} MiB. Then repeat this "
-        'call, with {"upload": "LINK"} as that argument.',
+        f"with: curl -T FILE 'LINK'. It may have at most {MAX_FILE_BYTES // 2**20} MiB. Then "
+        'repeat this call, with {"upload": "LINK"} as that argument.',
     ]
     text = "\n".join(lines)
     content = [{"type": "text", "text": text}]

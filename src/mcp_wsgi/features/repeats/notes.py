@@ -75,13 +75,20 @@ class Notes:
             if table.read(key) is not None:
                 once = Once(table, key)
                 earlier = once.claim(_tell) or once.replay()
-                if earlier is not None and earlier.state != "missing":
+                if earlier is not None and _is_of_a_slow_call(earlier):
                     return earlier
             if traits_of(store).shares_the_connection:
                 attempt.note_that_it_runs()
                 return None
         attempt.watch()
         return None
+
+
+def _is_of_a_slow_call(note: Note) -> bool:
+    """On the site's SQLite database a call is noted from its start, when it may still be quick."""
+    if note.state == "running":
+        return time.time() >= note.since + SLOW_SECONDS
+    return note.state != "missing"
 
 
 def _tell(note: Note) -> bool:

@@ -1,7 +1,12 @@
 """`Filling`: a page's form as a person would send it, with only the named fields changed."""
 
+import json
 from collections.abc import Iterator
 from typing import Any, NamedTuple
+
+from django.core.exceptions import ValidationError
+from django.forms import ModelForm
+from django.utils.datastructures import MultiValueDict
 
 from ....bridge.credentials import MARK
 from ....jsonschema import Path, counted
@@ -72,8 +77,11 @@ class Filling:
                 self._set(sheet, editable[name], value, (*path, name))
             except Mistake as mistake:
                 self._problems.append(((*path, name), str(mistake)))
-        for slot in editable.values():
-            self._prepopulate(sheet, slot)
+        for name, slot in () if is_stored(sheet) else editable.items():
+            try:
+                self._prepopulate(sheet, slot)
+            except Mistake as mistake:
+                self._problems.append(((*path, name), str(mistake)))
 
     def _set(self, sheet: Sheet, slot: Slot, value: Any, path: Path) -> None:
         old = reading.value_of(slot, self._page.secrets)
@@ -81,11 +89,13 @@ class Filling:
         if value == MARK and not (slot.is_secret and old == MARK):
             raise Mistake(f"{MARK} only stands for a value that was withheld")
         if (
-            _is_the_same(old, value)
+            _is_the_same(slot, old, value)
             and (is_stored(sheet) or is_a_file)
             and self._shows_its_value(slot)
         ):
             return
+        if is_stored(sheet) and slot.name == sheet.model._meta.pk.name:
+            raise Mistake("a new key would make a copy; add a new row, and delete this one")
         if MARK in str(old) and MARK in str(value):
             raise Mistake(f"a part of it is shown as {MARK}, which would be written over that part")
         if is_a_file:
@@ -162,15 +172,32 @@ class Filling:
             raise Mistake("you may not add a row here")
         row = inline.extras[number] if number < len(inline.extras) else self._new_row(inline)
         self._inlines |= {each.prefix: each for each in row.every_inline()}
-        before = self._state()
+        problems, files = len(self._problems), len(self.files)
         self._fill(row, values, (*path, "values"))
-        if self._state() == before:
+        is_noticed = len(self._problems) > problems or len(self.files) > files
+        if not is_noticed and not any(map(self._has_changed, row.editable.values())):
             raise Mistake("the admin skips a new row that has only its defaults; give a value")
         self.row_edits.append(RowEdit(inline, row, "add"))
 
-    def _state(self) -> tuple[Data, int, int]:
-        sent = {name: values for name, values in self.data.items() if values}
-        return sent, len(self.files), len(self._problems)
+    def _has_changed(self, slot: Slot) -> bool:
+        return self.is_named(slot) and slot.field.has_changed(slot.bound.initial, self.sent(slot))
+
+    def sent(self, slot: Slot) -> Any:
+        """As the form will read it."""
+        return slot.field.widget.value_from_datadict(MultiValueDict(self.data), {}, slot.html_name)
+
+    def check_each_value(self) -> None:
+        """So that the user is not asked about a value that is sure to be refused."""
+        problems = []
+        for sheet, slot, _, _ in self.edits:
+            try:
+                if reading.type_of(slot.field) != "file":
+                    _validate(sheet, slot, slot.field.clean(self.sent(slot)))
+            except ValidationError as error:
+                text = self._page.secrets.scrubbed(" ".join(error.messages))
+                problems.append(((*self.places[sheet.prefix], slot.name), text))
+        if problems:
+            raise Invalid(problems)
 
     def _new_row(self, inline: Inline) -> Sheet:
         """As the link "Add another" does: it copies the inputs of a hidden row."""
@@ -199,10 +226,22 @@ class Filling:
                     yield _about_a_lost_choice(sheet, slot)
 
 
+def _validate(sheet: Sheet, slot: Slot, cleaned: Any) -> None:
+    """The model's validators, unless the site's own form may alter the value before they run."""
+    form = sheet.form
+    if hasattr(form, f"clean_{slot.name}") or type(form).clean is not ModelForm.clean:
+        return
+    for field in sheet.model._meta.concrete_fields:
+        if field.name == slot.name and not field.is_relation:
+            field.run_validators(cleaned)
+
+
 def _about_a_lost_choice(sheet: Sheet, slot: Slot) -> tuple[Path, str]:
     text = "its stored value is none of its choices, so a save would change it; give it a value"
     if sheet is sheet.page.main:
         return ("values", slot.name), text
+    if sheet.page.rules.is_kept_back(sheet.model):
+        return (), "a save would alter a row on this page that only a person can see and correct"
     inline = sheet.prefix.rpartition("-")[0]
     return ("inlines", inline), f"{slot.name} of the row {id_of(sheet)}: {text}"
 
@@ -211,14 +250,18 @@ def is_stored(sheet: Sheet) -> bool:
     return sheet.instance is not None and not sheet.instance._state.adding
 
 
-def _is_the_same(old: Any, new: Any) -> bool:
-    if type(old) is dict and old.keys() == {"id", "text"}:
+def _is_the_same(slot: Slot, old: Any, new: Any) -> bool:
+    if slot.is_a_relation and type(old) is dict:
         return str(old["id"]) == str(new.get("id") if type(new) is dict else new)
-    return type(old) is type(new) and bool(old == new)
+    return json.dumps(old, sort_keys=True) == json.dumps(
+        new, sort_keys=True
+    )  # To Python, 1 is true.
 
 
 def _why_not_editable(sheet: Sheet, name: str) -> str:
     known = clip(", ".join(sheet.editable), 1200) or "none"
+    if any(name in (each.prefix, each.prefix.removesuffix("_set")) for each in sheet.inlines):
+        return "this is an inline, so give its rows in inlines"
     if name in sheet.slots or name in reading.values_of(sheet):
         return f"this cannot be set; the fields that can are: {known}"
     return f"no such field; the fields that can be set are: {known}"

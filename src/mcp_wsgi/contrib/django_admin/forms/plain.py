@@ -28,6 +28,18 @@ class PlainForm:
     def fields(self, scrubbed: Callable[[str], str] = str) -> JSONObject:
         return {name: _described(controls, scrubbed) for name, controls in self._by_name.items()}
 
+    def in_words(self, data: Data) -> dict[str, str]:
+        """For each field that `data` fills in, what a person would see in it."""
+        told = {}
+        for name, controls in self._by_name.items():
+            words = {each.value: each.text for each in options_of(controls)}
+            texts = [words.get(str(each)) or str(each) for each in data.get(name, ()) if each]
+            if texts and _type_of(controls) == "boolean":
+                texts = ["Yes"]
+            if texts:
+                told[name] = MARK if _type_of(controls) == "password" else ", ".join(texts)
+        return told
+
     def typed_in(self, call: Call, values: JSONObject) -> Data:
         """Only the given values. Raises `Invalid` with every problem."""
         data: Data = {}

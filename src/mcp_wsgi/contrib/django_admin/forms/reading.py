@@ -11,7 +11,7 @@ from django.core.exceptions import FieldDoesNotExist, ValidationError
 from ....bridge.credentials import MARK
 from ....protocol import JSONObject, clip, without_none
 from ..secrets import Secrets
-from ..values import as_an_id, as_json, text_of, without_tags
+from ..values import as_an_id, as_json, field_as_json, text_of, without_tags
 from .sheets import Sheet, Slot
 
 MOST_CHOICES_SHOWN = 30
@@ -93,7 +93,7 @@ def texts_of(slot: Slot, keys: list[Any], secrets: Secrets) -> dict[str, str]:
     texts = {option.value: option.text for option in slot.options if option.value in wanted}
     if not slot.is_a_relation or not keys:
         return texts
-    if len(texts) < len(wanted) or may_show_secrets(slot.field.queryset.model, secrets):
+    if len(texts) < len(wanted):
         key_name = slot.field.to_field_name or "pk"
         with contextlib.suppress(ValueError, ValidationError):  # A key has the wrong form.
             for row in slot.field.queryset.filter(**{f"{key_name}__in": keys}):
@@ -101,12 +101,6 @@ def texts_of(slot: Slot, keys: list[Any], secrets: Secrets) -> dict[str, str]:
                 secrets.note(row)
                 texts.setdefault(str(slot.field.prepare_value(row)), text)
     return {key: secrets.scrubbed(text) for key, text in texts.items()}
-
-
-def may_show_secrets(model: Any, secrets: Secrets) -> bool:
-    """Whether a row's `str()` could: it has secrets, or a row that it points to has."""
-    related = [field.related_model for field in model._meta.concrete_fields if field.is_relation]
-    return any(secrets.fields_of(each) for each in [model, *related])
 
 
 def _read_only_values(sheet: Sheet) -> Iterator[tuple[str, Any]]:
@@ -130,7 +124,7 @@ def _read_only_value(sheet: Sheet, shown: Any) -> Any:
         field = sheet.model._meta.get_field(name)
         if is_plain and field.concrete:
             value = getattr(sheet.instance, name)
-            return as_json(list(value.all()) if field.many_to_many else value, secrets)
+            return field_as_json(field, list(value.all()) if field.many_to_many else value, secrets)
     text = text_of(shown.contents())
     secrets.note(sheet.instance)
     return secrets.scrubbed(text)
@@ -153,7 +147,7 @@ def _described(slot: Slot, sheet: Sheet) -> JSONObject:
             slot, [each.value for each in slot.options if each.value], sheet.page.secrets
         )
     elif slot.has_options or slot.is_a_relation:
-        about.append("Search for its choices with the tool for those.")
+        about.append("Find its choices with admin_choices.")
     return without_none(
         type=kind,
         required=slot.field.required and kind != "boolean" and not is_filled_for_us(slot, sheet),

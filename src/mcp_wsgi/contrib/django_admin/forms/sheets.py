@@ -97,8 +97,8 @@ class FormPage:
         return {inline.prefix: inline for inline in self.main.every_inline()}
 
     def sheets(self) -> list["Sheet"]:
-        """Those of the rows that are stored."""
-        return [self.main, *(row for inline in self.main.every_inline() for row in inline.rows)]
+        """Those of the rows that are stored. The form also sends those that are kept back."""
+        return list(self.main.with_its_rows())
 
 
 def _form_that_saves(every: list[Form]) -> tuple[Form, Control | None]:
@@ -177,6 +177,12 @@ class Sheet:
                 for row in inline.rows:
                     yield from row.every_inline()
 
+    def with_its_rows(self) -> Iterator["Sheet"]:
+        yield self
+        for inline in self.inlines:
+            for row in inline.rows:
+                yield from row.with_its_rows()
+
     @property
     def template_prefixes(self) -> tuple[str, str]:
         """For the hidden row. django-nested-admin names what is nested in it with "-empty"."""
@@ -232,7 +238,7 @@ class Inline:
     def can(self) -> list[str]:
         if self.parent.page.save_button is None:
             return ["view"]
-        if not self.parent.page.rules.may_write_inside(self.model):
+        if not self.parent.page.rules.may_write_as_an_inline(self.model):
             return ["view"]
         allowed = {
             "view": True,

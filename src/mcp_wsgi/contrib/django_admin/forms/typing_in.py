@@ -12,6 +12,8 @@ from decimal import Decimal, InvalidOperation
 from typing import Any
 
 from django import forms
+from django.conf import settings
+from django.utils import timezone
 from django.utils.text import slugify
 
 from ....protocol import clip
@@ -71,11 +73,9 @@ def _key(slot: Slot, value: Any) -> str:
     by_its_words = [option.value for option in slot.options if option.text == key]
     if len(by_its_words) == 1 and not slot.is_a_relation:  # A list shows the words.
         return by_its_words[0]
-    known = [option.value for option in slot.options if option.value]
-    if slot.is_secret or len(known) > MOST_CHOICES_SHOWN:
-        raise Mistake(
-            f"{clip(key)} is none of its choices; search for them with the tool for those"
-        )
+    known = [f"{each.value} ({each.text})" for each in slot.options if each.value]
+    if slot.is_secret or slot.is_a_relation or len(known) > MOST_CHOICES_SHOWN:
+        raise Mistake(f"{clip(key)} is none of its ids or choices; find them with admin_choices")
     raise Mistake(f"{clip(key)} is none of its choices, which are: {clip(', '.join(known), 500)}")
 
 
@@ -117,13 +117,20 @@ def _time(text: str) -> datetime.time:
     return time
 
 
+def _datetime(text: str) -> datetime.datetime:
+    moment = datetime.datetime.fromisoformat(text)
+    if timezone.is_aware(moment) and not settings.USE_TZ:  # The widget would drop its offset.
+        return timezone.make_naive(moment)
+    return moment
+
+
 _PARSERS: dict[str, Callable[[str], Any]] = {
     "integer": lambda text: int(text.removesuffix(".0")),
     "number": _decimal,
     "decimal": _decimal,
     "date": datetime.date.fromisoformat,
     "time": _time,
-    "datetime": datetime.datetime.fromisoformat,
+    "datetime": _datetime,
 }
 _EXPECTED = {
     "integer": "a whole number",
@@ -139,5 +146,9 @@ def slug_of(texts: list[str], field: Any) -> str:
     """As the page's script fills in one of `prepopulated_fields`."""
     allows_unicode = getattr(field, "allow_unicode", False)
     text = " ".join(filter(None, texts)).lower()
-    slug = slugify(text if allows_unicode else text.translate(_LETTERS), allows_unicode)
+    if not allows_unicode:
+        text = text.translate(_LETTERS)
+        if any(letter.isalpha() and not slugify(letter) for letter in text):
+            raise Mistake("give this too, since it cannot be made from letters of that alphabet")
+    slug = slugify(text, allows_unicode)
     return re.sub("-+$", "", slug[: field.max_length or 50])

@@ -17,7 +17,6 @@ from typing import Any
 from django.core.exceptions import ValidationError
 from django.db.models import FileField
 from django.db.models.signals import post_init
-from django.utils.datastructures import MultiValueDict
 
 from .filling import Filling, is_stored
 from .sheets import FormPage, Sheet
@@ -29,18 +28,15 @@ _current: ContextVar[tuple[Wear, list[Any]] | None] = ContextVar("wear", default
 
 
 def wear_of(page: FormPage, filling: Filling) -> Wear:
-    data = MultiValueDict(filling.data)
     wear = {}
     for sheet in filter(is_stored, page.sheets()):
-        worn = dict(_worn_fields(sheet, filling, data))
+        worn = dict(_worn_fields(sheet, filling))
         if worn:
             wear[sheet.model, sheet.instance.pk] = worn
     return wear
 
 
-def _worn_fields(
-    sheet: Sheet, filling: Filling, data: Any
-) -> Iterator[tuple[str, tuple[Any, Any]]]:
+def _worn_fields(sheet: Sheet, filling: Filling) -> Iterator[tuple[str, tuple[Any, Any]]]:
     for field in sheet.model._meta.concrete_fields:
         slot = sheet.slots.get(field.name)
         if (
@@ -54,7 +50,7 @@ def _worn_fields(
         if sheet.form.initial.get(field.name) != stored:  # The form means to change it.
             continue
         try:
-            sent = slot.field.widget.value_from_datadict(data, {}, slot.html_name)
+            sent = filling.sent(slot)
             cleaned = slot.field.clean(slot.bound.initial if slot.field.disabled else sent)
         except ValidationError:  # The form will say so itself.
             continue
@@ -87,10 +83,13 @@ def _watch(sender: Any, instance: Any, **_: Any) -> None:
 
 
 def _undo_and_clean(
-    instance: Any, worn: dict[str, tuple[Any, Any]], *args: Any, **kwargs: Any
+    instance: Any, worn: dict[str, tuple[Any, Any]], exclude: Any = None, **options: Any
 ) -> Any:
+    """A value that is put back is not validated, since what the form made of it has been."""
     del instance.full_clean
+    restored = set()
     for name, (stored, cleaned) in worn.items():
         if getattr(instance, name) == cleaned:  # Otherwise the form's own `clean` has changed it.
             setattr(instance, name, stored)
-    return instance.full_clean(*args, **kwargs)
+            restored.add(name)
+    return instance.full_clean(exclude=restored.union(exclude or ()), **options)

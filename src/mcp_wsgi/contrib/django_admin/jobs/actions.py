@@ -9,22 +9,24 @@ from typing import Any, NamedTuple
 
 from django.contrib.admin.helpers import ACTION_CHECKBOX_NAME
 from django.core.exceptions import ValidationError
+from django.utils.datastructures import MultiValueDict
 
 from .... import File, ToolError
 from ....bridge.confirming import values
+from ....bridge.credentials import MARK
 from ....bridge.replies import results
 from ....bridge.responses import SiteResponse
 from ....engine import MayStand
 from ....protocol import JSONObject, clip
 from ....signatures import Invalid
 from ..browser import Query, Seen
-from ..forms.page import Control, Data, Form, Page
+from ..forms.page import Control, Data, Form
 from ..forms.plain import PlainForm
-from .changelist import BadPage, Changelist, filters_of, needs_html, wrong_filters
+from .changelist import BadPage, Changelist, needs_html
+from .filters import filters_of, wrong_filters
 from .job import Job
 from .questions import named
 
-_OF_EVERY_ACTION = ("action", "select_across", "index", ACTION_CHECKBOX_NAME)
 _LONGEST_PAGE = 10_000
 _MOST_NAMED = 30
 
@@ -55,7 +57,7 @@ def act(job: Job) -> JSONObject | File:
             job.view("changelist"), read=read, query=filters, needs_html=needs_html
         )
     except BadPage:
-        raise wrong_filters() from None
+        raise wrong_filters(job) from None
     if job.may_ask(by_default=True):
         job.ask(start.question, may_differ=False)
     step = job.browser.submit(start.address, start.data, partial(_step, job, start.address))
@@ -82,8 +84,7 @@ def _start(job: Job, filters: Query, seen: Seen) -> _Start:
         known = clip(", ".join(actions), 1000) or "none"
         raise Invalid([(("action",), f"this user has no such action; the actions are: {known}")])
     rows = _rows(job, changelist)
-    controls = Page(str(seen.context["action_form"])).controls
-    own = PlainForm([each for each in controls if each.name not in _OF_EVERY_ACTION])
+    own = changelist.action_form()
     given = job.arguments.get("values") or {}
     rest = {key: value for key, value in given.items() if key not in own.fields()}
     if rest and "button" not in job.arguments:
@@ -97,7 +98,21 @@ def _start(job: Job, filters: Query, seen: Seen) -> _Start:
     )
     data |= {"action": [name], "select_across": ["0"], "index": ["0"]}
     data[ACTION_CHECKBOX_NAME] = [str(row.pk) for row in rows]
-    return _Start(seen.address_of(""), data, rest, _question(job, actions[name], rows))
+    _check_the_lists_form(seen.context["action_form"], data)
+    question = _question(job, actions[name], rows, own.in_words(data) | rest)
+    return _Start(seen.address_of(""), data, rest, question)
+
+
+def _check_the_lists_form(unbound: Any, data: Data) -> None:
+    """If it is not valid, the admin runs nothing, and says only "No action selected"."""
+    if not unbound.fields.keys() - {"action", "select_across"}:
+        return
+    form = type(unbound)(MultiValueDict(data), auto_id=None)
+    form.fields["action"].choices = unbound.fields["action"].choices
+    if not form.is_valid():
+        raise Invalid(
+            (("values", name), " ".join(map(str, errors))) for name, errors in form.errors.items()
+        )
 
 
 def _rows(job: Job, changelist: Changelist) -> list[Any]:
@@ -109,14 +124,16 @@ def _rows(job: Job, changelist: Changelist) -> list[Any]:
         raise Invalid([(("ids",), "these do not have the form of this model's ids")]) from None
     missing = [key for key in keys if key not in found]
     if missing:
-        text = f"nothing was done, since these are not in the list: {clip(', '.join(missing), 500)}"
-        raise Invalid([(("ids",), text)])
+        ids = clip(", ".join(missing), 500)
+        raise Invalid(
+            [(("ids",), f"nothing was done, since admin_list does not show these: {ids}")]
+        )
     for row in found.values():
         job.secrets.note(row)
     return [found[key] for key in keys]
 
 
-def _question(job: Job, action: str, rows: list[Any]) -> str:
+def _question(job: Job, action: str, rows: list[Any], given: JSONObject) -> str:
     names = [named(job, row, row.pk) for row in rows[:_MOST_NAMED]]
     lines = [f"Allow {values.quoted(action)} on {names[0]}?"]
     if len(rows) > 1:
@@ -126,8 +143,9 @@ def _question(job: Job, action: str, rows: list[Any]) -> str:
         lines.append(
             f"And these ids: {', '.join(values.as_a_key(str(e.pk)) for e in rows[_MOST_NAMED:])}"
         )
-    for name, value in (job.arguments.get("values") or {}).items():
-        shown = "(hidden)" if job.secrets.hides(job.model, name) else _in_words(value)
+    for name, value in given.items():
+        is_secret = job.secrets.hides(job.model, name)
+        shown = MARK if is_secret else job.secrets.scrubbed(_in_words(value))
         lines.append(f"{values.label_for(name)}: {shown}")
     if "button" in job.arguments:
         lines.append(f"Then press {values.quoted(job.arguments['button'])}")
@@ -145,6 +163,8 @@ def _in_words(value: Any) -> str:
 
 
 def _step(job: Job, of_the_list: str, seen: Seen) -> _Step:
+    # It may have given the rows new secrets, without loading them.
+    job.secrets.note_all(job.model._base_manager.filter(pk__in=job.arguments["ids"]))
     if seen.errors:
         said = " ".join(seen.messages())
         raise (
@@ -223,10 +243,12 @@ def _is_a_file(response: SiteResponse) -> bool:
 
 def _file_in(job: Job, response: SiteResponse) -> File:
     file = results.file_in(response, job.arguments["action"])
-    if not job.secrets.fields_of(job.model) and not job.secrets.has_any:
-        return file
     text = results.text_in(response)
     if text is None:
+        if not job.secrets.fields_of(job.model) and not job.secrets.may_be_in_the_text_of(
+            job.model
+        ):
+            return file
         raise ToolError(
             "The action has run, but its file is withheld: these rows have secrets, which cannot "
             "be taken out of a binary file. Ask for a text format, such as CSV."

@@ -12,17 +12,21 @@ from django.contrib import admin
 from django.contrib.admin import utils
 from django.contrib.admin.views.main import ChangeList
 from django.core.exceptions import ObjectDoesNotExist
+from django.db.models import Model
 from django.template.loader import select_template
 
 from .... import ToolError
 from ....bridge.credentials import MARK
 from ....protocol import JSONObject, clip
 from ....signatures import Invalid
-from ..browser import Query, Seen, query_of
-from ..values import as_an_id, as_json, text_of
+from ..browser import Query, Seen
+from ..forms.page import Page
+from ..forms.plain import PlainForm
+from ..values import as_an_id, as_json, field_as_json, text_of
 from .job import Job
 
 _DJANGOS_TEMPLATES = str(Path(admin.__file__).parent)
+_OF_EVERY_ACTION = ("action", "select_across", "index")
 _MOST_CHOICES = 20
 _LONGEST_CELL = 2000
 
@@ -38,14 +42,6 @@ def needs_html(response: Any) -> bool:
     for name in "change_list_results.html", "actions.html":
         templates.append(select_template([f"{folder}/{name}" for folder in folders]))
     return not all(str(each.origin.name).startswith(_DJANGOS_TEMPLATES) for each in templates)
-
-
-def filters_of(job: Job) -> Query:
-    query = query_of(job.arguments.get("filters"), "filters")
-    for name, _ in query:
-        if job.secrets.hides(job.model, name):
-            raise Invalid([(("filters", name), "there is no filter on a secret")])
-    return query
 
 
 def id_in(link: str) -> str | None:
@@ -87,7 +83,8 @@ class Changelist:
             name = f"lambda{place}" if name == "<lambda>" else name
             is_shown = classes is None or bool({f"field-{name}", f"column-{name}"} & classes)
             if name != "action_checkbox" and is_shown:
-                columns["text" if name == "__str__" else name] = place
+                is_the_text = name == "__str__" and "text" not in self.own.list_display
+                columns["text" if is_the_text else name] = place
         return columns
 
     def hides(self, name: str) -> bool:
@@ -146,6 +143,8 @@ class Changelist:
             return None
         if field is not None and getattr(field, "flatchoices", None) and value is not None:
             return utils.display_for_field(value, field, str(value))
+        if isinstance(value, Model) and field is not None:
+            return field_as_json(field, value, self._secrets)
         return str(value) if column == "__str__" else value
 
     def _as_json(self, cell: Any) -> Any:
@@ -164,6 +163,11 @@ class Changelist:
             name: text_of(words) for name, words in choices if name not in ("", "delete_selected")
         }
 
+    def action_form(self) -> PlainForm:
+        """The fields that a site has added beside the menu of actions."""
+        controls = Page(str(self._seen.context.get("action_form") or "")).controls
+        return PlainForm([each for each in controls if each.name not in _OF_EVERY_ACTION])
+
     def filters(self) -> JSONObject:
         """For each filter's title, what to send for each of its choices."""
         described = {}
@@ -177,9 +181,6 @@ class Changelist:
         return described
 
     def _choices_of(self, spec: Any, names: list[str]) -> Iterator[tuple[str, Any]]:
-        related = getattr(getattr(spec, "field", None), "related_model", None)
-        if related is not None:
-            self._secrets.note_all(related._base_manager.all())
         choices = [each for each in spec.choices(self.own) if "query_string" in each]
         sent = [(each, dict(parse_qsl(each["query_string"].lstrip("?")))) for each in choices]
         usable = [(each, query) for each, query in sent if query]
@@ -190,6 +191,10 @@ class Changelist:
 
     def check_filters(self, query: Query) -> None:
         """The admin ignores some in silence, and would then list rows that were not asked for."""
+        names = {name for name, _ in query}
+        ranges = {f"{self.own.date_hierarchy}__gte", f"{self.own.date_hierarchy}__lt"} & names
+        if ranges and f"{self.own.date_hierarchy}__year" in names:
+            raise Invalid([(("filters", min(ranges)), "the admin ignores this beside __year")])
         used = {name: spec for spec in self._filter_specs for name in spec.expected_parameters()}
         unknown = [name for name, _ in query if name not in used]
         applied = (
@@ -218,8 +223,3 @@ def _why_no_list(seen: Seen) -> Exception:
     if key is not None:
         return ToolError(f"This model has one row, and no list. Get that row, with the id {key}.")
     return seen.unexpected("list")
-
-
-def wrong_filters() -> Invalid:
-    text = "the admin does not understand these; to see its filters, call with only model"
-    return Invalid([(("filters",), text)])

@@ -41,6 +41,9 @@ def find_choices(job: Job) -> JSONObject:
     related = found.field.queryset.model
     if job.rules.is_kept_back(related) or not job.rules.site.is_registered(related):
         raise ToolError("This field takes an id, and its choices cannot be looked up.")
+    if not job.rules.site.get_model_admin(related).has_view_permission(job.secrets.request):
+        kind = related._meta.verbose_name_plural
+        raise ToolError(f"To look up these choices, this user needs the permission to view {kind}.")
     if isinstance(found.widget, widgets.AutocompleteMixin):
         return _by_autocomplete(job, found, words)
     return _from_their_list(job, found, words)

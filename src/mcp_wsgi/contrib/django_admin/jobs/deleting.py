@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
+from django.contrib import messages
 from django.contrib.admin.models import LogEntry
-from django.contrib.admin.utils import NestedObjects
 from django.db import router
 
 from .... import NotFound, ToolError
@@ -16,10 +16,9 @@ from ....protocol import JSONObject, clip
 from ..browser import Seen
 from ..forms.page import Data
 from ..values import text_of
+from . import cascade
 from .job import Job
 from .questions import named
-
-_MOST_LINES = 30
 
 
 class _Preview(NamedTuple):
@@ -49,7 +48,7 @@ def delete(job: Job) -> JSONObject:
     if job.may_ask(by_default=True):
         job.ask(_question(job, previews), may_differ=False)  # If more would go, it is asked again.
     deleted: Counter[str] = Counter()
-    messages: list[str] = []
+    said: list[str] = []
     for number, preview in enumerate(previews):
         try:
             if number:  # An earlier row may have taken this one, or some of its own, along.
@@ -58,9 +57,7 @@ def delete(job: Job) -> JSONObject:
                 preview = job.browser.open(
                     job.view("delete"), preview.key, read=partial(_preview, job, preview.key)
                 )
-            messages += job.browser.submit(
-                preview.address, preview.data, partial(_outcome, preview)
-            )
+            said += job.browser.submit(preview.address, preview.data, partial(_outcome, preview))
         except ToolError as error:
             if not number:
                 raise
@@ -69,7 +66,7 @@ def delete(job: Job) -> JSONObject:
                 f"Only these ids were deleted: {done}. Then, for {preview.key}: {error}"
             ) from None
         deleted.update(preview.counts)
-    return {"deleted": dict(deleted), "messages": messages[:40]}
+    return {"deleted": dict(deleted), "messages": said[:40]}
 
 
 def _preview(job: Job, key: Any, seen: Seen) -> _Preview:
@@ -77,7 +74,7 @@ def _preview(job: Job, key: Any, seen: Seen) -> _Preview:
     if "deleted_objects" not in context or "object" not in context:
         raise seen.unexpected("delete page")
     row = context["object"]
-    _look_at_what_would_go(job, row)
+    cascade.rows_that_go_with(job, row)
     name = named(job, row, key)
     if context.get("protected"):
         others = clip("; ".join(_lines(job, context["protected"])), 1500)
@@ -102,28 +99,6 @@ def _preview(job: Job, key: Any, seen: Seen) -> _Preview:
     return _Preview(key, row, name, counts, lines, own, form.data(form.buttons[0]))
 
 
-def _look_at_what_would_go(job: Job, row: Any) -> None:
-    """The page has only each row's `str()`, which may be a secret, and not its model."""
-    collector: Any = NestedObjects(using=router.db_for_write(row._meta.model), origin=[row])
-    collector.collect([row])
-    for model, rows in collector.model_objs.items():
-        is_only_a_link = model._meta.auto_created
-        if (
-            not is_only_a_link
-            and not isinstance(row, model)
-            and not job.rules.may_write_inside(model)
-        ):
-            kind = model._meta.verbose_name_plural
-            raise ToolError(
-                f"This would also delete {kind}, which the site lets no assistant change."
-            )
-        for each in rows:
-            str(each)  # That loads the related rows which it shows.
-            job.secrets.note(each)
-    for each in collector.protected:
-        job.secrets.text_of(each)
-
-
 def _lines(job: Job, nested: Any) -> Iterator[str]:
     for each in nested:
         if isinstance(each, list | tuple):
@@ -141,13 +116,7 @@ def _question(job: Job, previews: list[_Preview]) -> str:
     if along:
         counts = sum((Counter(each.counts) for each in previews), Counter())
         in_all = ", ".join(f"{values.one_line(kind)}: {count:,}" for kind, count in counts.items())
-        lines += [
-            "",
-            "These go too:",
-            *(values.one_line(clip(each, 200)) for each in along[:_MOST_LINES]),
-        ]
-        if len(along) > _MOST_LINES:
-            lines.append(f"And {len(along) - _MOST_LINES:,} more")
+        lines += ["", "These go too:", *cascade.first_of(along)]
         lines.append(f"In all, {in_all}")
     return "\n".join(lines)
 
@@ -161,9 +130,12 @@ def _outcome(preview: _Preview, seen: Seen) -> list[str]:
     """A site may only mark a row as deleted. Its word for that counts."""
     if seen.errors:
         raise ToolError(" ".join(seen.errors))
-    is_logged = any(isinstance(row, LogEntry) for row in seen.saved)
-    if not is_logged and not seen.has_a_success and _is_there(preview.row):
-        raise ToolError(
-            f"The admin has not deleted {preview.name}. {' '.join(seen.messages())}".strip()
-        )
-    return seen.messages()
+    if not _is_there(preview.row):
+        return seen.messages()
+    # Django logs a delete and reports its success, whatever `delete_model` has done.
+    warnings = seen.messages(messages.WARNING)
+    is_claimed = seen.has_a_success or any(isinstance(row, LogEntry) for row in seen.saved)
+    if warnings or not is_claimed:
+        said = " ".join(warnings or seen.messages())
+        raise ToolError(f"The admin has not deleted {preview.name}. {said}".strip())
+    return [*seen.messages(), "The site keeps this row, perhaps marked as deleted."]

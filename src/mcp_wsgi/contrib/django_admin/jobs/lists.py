@@ -8,7 +8,8 @@ from ....bridge.replies.trimming import Trimmer, how_many_items_fit, size_of
 from ....protocol import MAX_RESULT_CHARACTERS, JSONObject, clip
 from ....signatures import Invalid
 from ..browser import Query, Seen
-from .changelist import BadPage, Changelist, filters_of, needs_html, wrong_filters
+from .changelist import BadPage, Changelist, needs_html
+from .filters import filters_of, wrong_filters
 from .job import Job
 
 T = TypeVar("T")
@@ -66,7 +67,7 @@ def _open(job: Job, query: Query, read: Callable[[Changelist], T]) -> T:
     except BadPage:
         if any(name == "p" for name, _ in query):
             raise
-        raise wrong_filters() from None
+        raise wrong_filters(job) from None
 
 
 def _part_at(
@@ -87,7 +88,7 @@ def _read(job: Job, filters: Query, start: int, stop: int, changelist: Changelis
         raise Invalid([(("search",), "this list cannot be searched; use filters")])
     first = (own.page_num - 1) * own.list_per_page if own.multi_page else 0
     rows = changelist.rows(start - first, stop - first) if start >= first else []
-    about = {}
+    about: JSONObject = {}
     if job.arguments.keys() == {"model"}:
         about = {
             "search": changelist.searched(),
@@ -97,6 +98,9 @@ def _read(job: Job, filters: Query, start: int, stop: int, changelist: Changelis
         }
         if job.rules.may_write(job.model) and job.call.target.caller_may_write(job.call):
             about["actions"] = changelist.actions()
+            fields = changelist.action_form().fields(job.secrets.scrubbed)
+            if fields:
+                about["action_fields"] = fields
     return _Part(rows, own.result_count, own.list_per_page, about)
 
 

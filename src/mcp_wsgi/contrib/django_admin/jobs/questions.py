@@ -10,8 +10,9 @@ from ....bridge.confirming import values
 from ....bridge.credentials import MARK
 from ..forms import reading
 from ..forms.filling import Edit, Filling, id_of, is_stored
-from ..forms.sheets import FormPage, Sheet
+from ..forms.sheets import FormPage, Sheet, Slot
 from ..values import text_of
+from . import cascade
 from .job import Job
 
 
@@ -33,6 +34,8 @@ def about_a_save(job: Job, page: FormPage, filling: Filling) -> str:
             lines.append(f"Add a new {values.one_line(str(inline.model._meta.verbose_name))}:")
         elif what == "delete":
             lines.append(f"Delete {named(job, row.instance, id_of(row))}")
+            along = cascade.in_lines(job, cascade.rows_that_go_with(job, row.instance))
+            lines += [f"  This goes too: {line}" for line in along]
         elif any(edit.sheet is row for edit in filling.edits):
             lines.append(f"Change {named(job, row.instance, id_of(row))}:")
         lines += [f"  {line}" for line in _lines(job, filling, row)]
@@ -67,7 +70,13 @@ def _shown(job: Job, edit: Edit, value: Any) -> str:
     given = value if type(value) is list else [value]
     keys = [str(each["id"] if type(each) is dict else each) for each in given]
     texts = reading.texts_of(slot, keys, job.secrets)
-    show = values.quoted if slot.is_a_relation else values.one_line
-    return values.listed(
-        [show(texts[key]) if key in texts else values.as_a_key(key) for key in keys]
-    )
+    return values.listed([_choice(slot, key, texts.get(key)) for key in keys])
+
+
+def _choice(slot: Slot, key: str, text: str | None) -> str:
+    if text is None:
+        return values.as_a_key(key)
+    if not slot.is_a_relation:
+        return values.one_line(text)
+    has_a_namesake = sum(each.text == text for each in slot.options) > 1
+    return values.quoted(text) + (f" ({values.as_a_key(key)})" if has_a_namesake else "")

@@ -1,9 +1,14 @@
 """`admin_get`: one row with its form, or its history."""
 
+import json
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from django.apps import apps
+from django.utils import translation
+
 from .... import ToolError
+from ....bridge.credentials import MARK
 from ....bridge.replies.trimming import Trimmer
 from ....protocol import MAX_RESULT_CHARACTERS, JSONObject, clip
 from ....signatures import Invalid
@@ -110,6 +115,29 @@ def _history(job: Job, query: Query) -> JSONObject:
 
 
 def _entry(job: Job, entry: Any) -> JSONObject:
-    change = job.secrets.scrubbed(entry.get_change_message())
+    change = job.secrets.scrubbed(_without_private_names(job, entry).get_change_message())
     time = as_json(entry.action_time, job.secrets)
     return {"time": time, "user": entry.user.get_username(), "change": clip(change, 400)}
+
+
+def _without_private_names(job: Job, entry: Any) -> Any:
+    """The log names an inline's row by its `str()` of that time, which may hold a secret."""
+    try:
+        changes = [change for each in json.loads(entry.change_message) for change in each.values()]
+    except (ValueError, TypeError, AttributeError):  # It is plain text.
+        return entry
+    named = [change for change in changes if "object" in change]
+    if not named:
+        return entry
+    with translation.override(None):  # As the log has them.
+        private = {
+            str(model._meta.verbose_name)
+            for model in apps.get_models()
+            if job.rules.is_kept_back(model) or job.secrets.may_be_in_the_text_of(model)
+        }
+    for change in named:
+        if change.get("name") in private:
+            entry.change_message = entry.change_message.replace(
+                json.dumps(change["object"]), json.dumps(MARK)
+            )
+    return entry

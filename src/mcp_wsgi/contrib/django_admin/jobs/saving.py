@@ -19,6 +19,7 @@ from ..forms.sheets import FormPage, Sheet
 from ..forms.versions import HAS_CHANGED, Version
 from ..rules import gives_rights
 from ..values import as_an_id, text_of
+from . import cascade
 from .job import Job
 from .questions import about_a_save
 from .records import open_with_its_version
@@ -39,7 +40,7 @@ def save(job: Job) -> JSONObject:
     query = query_of(job.arguments.get("query"), "query")
     plan = open_with_its_version(job, query, partial(_plan, job))
     if plan.question is not None:
-        job.ask(plan.question, may_differ=True)
+        job.ask(plan.question, may_differ=not _deleted_rows(plan.filling))
 
     @contextmanager
     def guard() -> Iterator[None]:
@@ -66,10 +67,19 @@ def _plan(job: Job, page: FormPage, version: Version) -> _Plan:
         filling.data |= {
             name: [file] for (name, _, _), file in zip(filling.files, files, strict=True)
         }
+    for row in _deleted_rows(filling):
+        cascade.rows_that_go_with(job, row)
     touches_rights = any(gives_rights(each.inline.model) for each in filling.row_edits)
-    question = about_a_save(job, page, filling) if job.may_ask(by_default=touches_rights) else None
+    question = None
+    if job.may_ask(by_default=touches_rights or bool(_deleted_rows(filling))):
+        filling.check_each_value()
+        question = about_a_save(job, page, filling)
     address = page.seen.address_of(page.form.action(page.save_button))
     return _Plan(address, filling, version, wear.wear_of(page, filling), question)
+
+
+def _deleted_rows(filling: Filling) -> list[Any]:
+    return [each.sheet.instance for each in filling.row_edits if each.what == "delete"]
 
 
 def _note_secrets(job: Job, sheet: Sheet) -> None:
@@ -87,8 +97,8 @@ def _outcome(job: Job, filling: Filling, seen: Seen) -> JSONObject:
     entries = [row for row in seen.saved if isinstance(row, LogEntry)]
     if seen.errors:
         said = " ".join(seen.errors)
-        if own:
-            raise MayStand(f"The admin reports an error, although it has saved the row: {said}")
+        if len(seen.saved) > len(entries):
+            raise MayStand(f"The admin reports an error, although it has saved some rows: {said}")
         raise ToolError(said)
     if not own and not entries and not seen.has_a_success:
         said = " ".join(seen.messages())
@@ -132,6 +142,8 @@ def _problems_in(sheet: Sheet, filling: Filling) -> Iterator[tuple[Path, str]]:
         else:
             yield ("inlines", inline), f"it needs a new row, with {' '.join(steps)}: {text}"
     for each in sheet.inlines:
+        if sheet.page.rules.is_kept_back(each.model):
+            continue
         for error in each.formset.non_form_errors():
             yield ("inlines", each.prefix), text_of(error)
         for row in [*each.rows, *each.extras]:
