@@ -84,7 +84,7 @@ def test_the_guide_lists_each_private_name_of_another_package():
     attributes = [n for n in nodes if isinstance(n, ast.Attribute) and is_private(n.attr)]
     ours = {n.attr for n in attributes if ast.unparse(n.value) in ("self", "cls")}
     documented = {"_asdict", "_replace", "_fields", "_meta", "_default_manager", "_base_manager"}
-    documented |= {"_exit", "_field_defaults", "_get_current_object"}
+    documented |= {"_state", "_exit", "_field_defaults", "_get_current_object"}
     used = {node.attr for node in attributes} - ours - documented
     assert used and sorted(name for name in used if f"{name}`" not in table) == []
     tests = "".join(path.read_text("utf-8") for path in ROOT.glob("tests/**/test_*.py"))

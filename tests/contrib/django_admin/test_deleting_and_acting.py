@@ -8,6 +8,7 @@ from django.contrib.admin.models import LogEntry
 from django.http import HttpResponse
 from django.shortcuts import redirect
 
+from mcp_wsgi import File
 from tests.contrib.office.models import Crate, Delivery, Folder, Line, Memo, Supplier
 from tests.contrib.office.office import inline, own_templates
 
@@ -195,3 +196,37 @@ def test_deleting_an_inline_row_asks_with_all_that_goes(office):
     office.register(Supplier, inlines=[inline(Delivery)])
     office.do("change", Supplier, id=1, inlines={"delivery_set": [{"id": 4, "delete": True}]})
     assert office.asked[0].endswith("\n  This goes too: Crate: Gold") and not Crate.objects.exists()
+
+
+def test_each_kind_of_input_on_an_actions_page(office, memo):
+    class Mailing(forms.Form):
+        is_urgent = forms.BooleanField(required=False)
+        to = forms.MultipleChoiceField(choices=[("a", "Ann"), ("b", "Bo")])
+        by = forms.ChoiceField(choices=[(1, "Post"), (2, "Mail")], widget=forms.RadioSelect)
+        letter = forms.FileField()
+
+    def send(_, request, rows):
+        form = Mailing(request.POST, request.FILES)
+        if form.is_valid():
+            sent.append(form.cleaned_data | {"letter": form.cleaned_data["letter"].read()})
+            return None
+        hidden = '<input type="hidden" name="action" value="send">'
+        hidden += '<input type="hidden" name="_selected_action" value="2">'
+        return HttpResponse(f'<form method="post">{Mailing()}{hidden}<button>Go</button></form>')
+
+    sent = []
+    office.register(Memo, actions=[send])
+    call = {"action": "send", "ids": [2]}
+    fields = office.do("act", Memo, **call)["fields"]
+    assert [each["type"] for each in fields.values()] == [
+        "boolean",
+        "list of choices",
+        "choice",
+        "file",
+    ]
+    wrong = {"is_urgent": "no", "to": ["c"], "by": {}, "cc": "a"}
+    assert office.refusal("act", Memo, **call, button="Go", values=wrong).count("\n- ") == 4
+    values = {"is_urgent": True, "to": ["a", "Bo"], "by": "Mail", "letter": File("a.txt", b"Hi")}
+    office.do("act", Memo, **call, button="Go", values=values)
+    assert sent == [{"is_urgent": True, "to": ["a", "b"], "by": "2", "letter": b"Hi"}]
+    assert "Letter: the file “a.txt”" in office.asked[-1]

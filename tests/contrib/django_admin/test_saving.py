@@ -8,6 +8,7 @@ from django import forms
 from django.contrib import admin, messages
 from django.contrib.admin.models import LogEntry
 from django.contrib.sessions.models import Session
+from django.http import HttpResponse
 from django.shortcuts import redirect
 
 from mcp_wsgi import File
@@ -360,3 +361,42 @@ def test_a_question_tells_namesakes_apart(office, memo):
     office.options["confirm"] = True
     office.do("change", Memo, id=2, values={"folder": 2})
     assert office.asked[0].endswith("→ “Misc” (2)")
+
+
+def test_a_field_of_several_parts_takes_a_list(office, memo):
+    class Pair(forms.MultiWidget):
+        def decompress(self, value):
+            return value.split("@") if value else [None, None]
+
+    class Appointment(forms.MultiValueField):
+        def compress(self, parts):
+            return "@".join(map(str, parts))
+
+    class Form(forms.ModelForm):
+        parts = forms.IntegerField(), forms.TimeField()
+        body = Appointment(parts, widget=Pair([each.widget for each in parts]))
+
+    office.register(Memo, form=Form, fields=["body"])
+    for wrong in [7], [7, "17:30+01:00"]:
+        assert "body: expected" in office.refusal("change", Memo, id=2, values={"body": wrong})
+    office.do("change", Memo, id=2, values={"body": [7, "17:30"]})
+    record = office.do("get", Memo, id=2)
+    assert record["values"]["body"] == ["7", "17:30:00"]
+    assert record["fields"]["body"]["type"] == "[integer, time]"
+
+
+def test_an_add_ons_pages_are_told_as_they_are(office, memo):
+    class AddOn(admin.ModelAdmin):
+        def history_view(self, *args, **kwargs):
+            return HttpResponse("<p>Version 1, by Ann</p>")
+
+        def add_view(self, request):
+            return redirect(f"{request.path}?kind=3")
+
+        def change_view(self, *args, **kwargs):
+            return HttpResponse("Our own editor")
+
+    office.register(Memo, AddOn)
+    assert office.do("get", Memo, id=2, history=True) == {"page": "Version 1, by Ann"}
+    assert 'with the query {"kind": "3"}' in office.refusal("get", Memo)
+    assert "the site's own" in office.refusal("get", Memo, id=2)

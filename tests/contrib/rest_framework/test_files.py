@@ -3,6 +3,7 @@
 import pytest
 from django import forms
 from django.contrib.auth.models import Group, User
+from django.http import QueryDict
 from rest_framework import generics, parsers
 from rest_framework import serializers as s
 from rest_framework.decorators import api_view, parser_classes
@@ -79,10 +80,14 @@ class Profiles(generics.UpdateAPIView, generics.CreateAPIView):
     queryset, serializer_class = User.objects.all(), Profile
 
 
+# REST framework 3.15.0 leaves a missing boolean alone if its field is optional.
+MISSING_IS_FALSE = Profile().fields["is_active"].get_value(QueryDict()) is False
+
+
 @pytest.mark.parametrize(
     ("method", "given", "refused"),
     [
-        ("PUT", {}, "is_active is_staff groups"),
+        ("PUT", {}, "is_active is_staff groups" if MISSING_IS_FALSE else "groups"),
         ("PUT", {"is_active": True, "is_staff": False, "groups": []}, ""),
         ("PATCH", {}, ""),
         ("PATCH", {"groups": []}, "groups"),
@@ -99,9 +104,8 @@ def test_a_file_changes_no_other_field(tool, ann, method, given, refused):
 
 def test_a_new_row_need_only_name_what_a_form_would_get_wrong(tool):
     result = tool(Profiles, "POST")(username="bo", photo=SCAN)
-    assert (
-        "is_active" in result.text and "is_staff" not in result.text and "groups" not in result.text
-    )
+    named = [line[2:].partition(":")[0] for line in result.text.splitlines() if line[0] == "-"]
+    assert named == (["is_active"] if MISSING_IS_FALSE else [])
 
 
 class Upload(forms.Form):
