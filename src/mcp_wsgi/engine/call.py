@@ -59,8 +59,6 @@ class Call:
     name: str
     arguments: JSONObject
     target: Any
-    # Whether the caller's token is bound by `read` and `write`, so that every target has a rule.
-    is_bound = False
     # Whether a handler that writes has begun, and no transaction of ours would undo its work.
     may_have_committed = False
     # Whether the target's own rate limit has counted this call, and may owe it a refund.
@@ -78,8 +76,6 @@ class Call:
     pause: Pause | None = None
     # What the handler has added to its result's `_meta`.
     result_meta: JSONObject | None = None
-    # For the audit, if `arguments` hold files: the same with only each file's name and size.
-    recorded_arguments: JSONObject | None = None
     lifespan: Any = None
     questions: Questions | None = None
     progress = -math.inf
@@ -102,6 +98,11 @@ class Call:
         self.identity: Identity | None = None
         self.outcome: Outcome | None = None
         self.name = ""
+        # Whether the caller's token is bound by `read` and `write`, so that every target has a
+        # rule.
+        self.is_bound = False
+        # For the audit, if `arguments` hold files: the same with only each file's name and size.
+        self.recorded_arguments: JSONObject | None = None
 
     @property
     def capabilities(self) -> JSONObject:

@@ -207,9 +207,9 @@ class Engine:
         call.name, call.arguments, targets = lookup.find(call.params)
         hidden = None
         for target in targets:
-            is_open = not target.is_restricted and not call.is_bound
-            if is_open or target.is_offered(call):
-                target.check_arguments(call)
+            if not (target.is_restricted or call.is_bound) or target.is_offered(call):
+                if not target.has_plain_arguments:
+                    target.check_arguments(call)
                 return self.run(call, target)
             hidden = hidden or target
         # Only auditors learn whether it was hidden or missing.
@@ -230,7 +230,8 @@ class Engine:
 
     def run(self, call: Call, target: Target) -> Result:
         """Admit a call, run it, turn any failure into what the client may know, and audit it."""
-        started, settings = perf_counter(), target.settings
+        started = perf_counter()
+        settings = target.settings
         result: Result | ProtocolError
         try:
             if target.is_restricted or target.limiter or call.is_bound:

@@ -72,6 +72,9 @@ class Target:
         self.private = bool(options.get("private"))
         self.when: Callable[[Identity], object] | None = options.get("when")
         self.is_restricted = bool(self.scopes or self.when or self.depends_on_client)
+        # Whether `arguments` alone deals with them, so that a call can skip `check_arguments` and
+        # `load`.
+        self.has_plain_arguments = False
         self._writes_at_once = is_non_atomic(handler.function) and not options.get("read_only")
         rule = options.get("rate_limit")
         self.limiter = settings.limiter(rule, key) if rule else None
@@ -165,10 +168,15 @@ class Target:
 
     def run(self, call: Call) -> Result:
         """Load the arguments, and call the handler inside its transactions and hooks."""
-        call.target, budget, settings = self, call.channel.budget, self.settings
+        call.target = self
+        budget = call.channel.budget
+        settings = self.settings
         transactions = settings.integration.transactions if self.is_atomic else []
         while True:
-            keywords = self.load(call, budget)
+            if self.has_plain_arguments:
+                keywords = self.arguments.load(call.arguments, budget)
+            else:
+                keywords = self.load(call, budget)
             if self._writes_at_once:
                 call.may_have_committed = True
             try:

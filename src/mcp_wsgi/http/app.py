@@ -29,7 +29,7 @@ from ..protocol import (
 )
 from ..server import Server
 from ..stores.records import unshared
-from .body import Body, read_body
+from .body import Body, read_bytes, refuse_unless_json
 from .channel import HTTPChannel
 from .gate import Gate
 from .origins import ANY_ORIGIN, Origins, preflight
@@ -103,7 +103,8 @@ class WSGIApp:
         self.public, subject = public, oauth.metadata_url if oauth else realm
         limiter = server.engine.settings.limiter(rate_limit, "", subject) if rate_limit else None
         self._gate = Gate(authenticator, oauth, limiter, realm, server.integration, public)
-        self._origins, self._settings = Origins(origins), server.engine.settings
+        self._origins = Origins(origins)
+        self._site = server.engine.settings.site
         self._metadata_path = oauth.metadata_path if oauth else None
         self._metadata = oauth.document if oauth else b""
         self._max_body_bytes, self._max_batch = max_body_bytes, max_batch
@@ -193,7 +194,7 @@ class WSGIApp:
             # A client asks twice a second while its user thinks, which must not use up its limit.
             self._gate.admit(channel, is_counted=False)
         event_id = environ.get("HTTP_LAST_EVENT_ID", "").strip()
-        if verb == "GET" and self._settings.site.signer is not None:
+        if verb == "GET" and self._site.signer is not None:
             from . import sessions
 
             events = sessions.resume(self.server, channel, event_id, self._gate)
@@ -209,13 +210,16 @@ class WSGIApp:
         started = perf_counter() if logger.isEnabledFor(INFO) else None
         self._gate.admit(channel)
         try:
-            data = read_body(channel.environ, body, self._max_body_bytes)
+            media_type = channel.environ.get("CONTENT_TYPE", "")
+            if media_type != "application/json":
+                refuse_unless_json(media_type)
+            data = read_bytes(channel.environ, body, self._max_body_bytes)
             message = decode(data)
             if len(data) > FREE_BYTES:  # `set_size` checks too, but this spares most calls a step.
                 channel.set_size(len(data))
             if type(message) is list:
                 self._admit_batch(message, channel)
-            if self._settings.site.signer is None and not self.server.engine.needs_handshake:
+            if self._site.signer is None and not self.server.engine.needs_handshake:
                 reply = self.server.exchange(message, channel)
             else:
                 from . import sessions
@@ -225,11 +229,14 @@ class WSGIApp:
             message, reply = None, Reply.failure(error)
         if channel.stream is not None:
             channel.stream.request_id = encoded_id(message)
-        if reply is not None and reply.fault is not None:
-            if reply.fault is Fault.INSUFFICIENT_SCOPE:
-                raise self._gate.ask_for_scopes(channel, reply)
-            refuse_if_needed(reply)
-        status, content = (202, b"") if reply is None else (200, reply.body)
+        if reply is None:
+            status, content = 202, b""
+        else:
+            if reply.fault is not None:
+                if reply.fault is Fault.INSUFFICIENT_SCOPE:
+                    raise self._gate.ask_for_scopes(channel, reply)
+                refuse_if_needed(reply)
+            status, content = 200, reply.body
         if started is not None:
             what = "a notification" if reply is None else reply.method or "unknown"
             milliseconds = (perf_counter() - started) * 1000

@@ -13,11 +13,9 @@ from .responses import Refusal, refusal
 Body = bytes | Callable[[int], bytes] | None
 
 
-def read_body(environ: Environ, body: Body, limit: int) -> bytes:
-    media_type = environ.get("CONTENT_TYPE", "")
-    if media_type != "application/json" and _without_parameters(media_type) != "application/json":
+def refuse_unless_json(media_type: str) -> None:
+    if media_type.partition(";")[0].strip().lower() != "application/json":
         raise refusal(415, "unsupported media type", "The Content-Type must be application/json.")
-    return read_bytes(environ, body, limit)
 
 
 def read_bytes(environ: Environ, body: Body, limit: int) -> bytes:
@@ -42,10 +40,6 @@ def read_bytes(environ: Environ, body: Body, limit: int) -> bytes:
     if len(body) > limit:
         raise _too_large(limit)
     return body
-
-
-def _without_parameters(media_type: str) -> str:
-    return media_type.partition(";")[0].strip().lower()
 
 
 def _refuse_unless_chunked(environ: Environ, declared: str, limit: int) -> None:

@@ -73,7 +73,8 @@ class Gate:
             chosen = channel.environ[CHOSEN_CALLER]()
             channel.identity = chosen and in_tenant(chosen, self._integration.current_tenant())
         elif self._is_local_only:
-            self.refuse_other_machines(channel)
+            if not _is_from_this_machine(channel.environ):
+                raise _not_from_this_machine()
         elif self._check is not None:
             channel.has_authenticator = True
             scheme, _, token = channel.environ.get("HTTP_AUTHORIZATION", "").strip().partition(" ")
@@ -97,7 +98,7 @@ class Gate:
     def refuse_other_machines(self, channel: HTTPChannel) -> None:
         """If the endpoint serves only its own."""
         if self._is_local_only and not _is_from_this_machine(channel.environ):
-            raise refusal(403, "not from this machine", _LOCAL_ONLY)
+            raise _not_from_this_machine()
 
     def count(self, channel: HTTPChannel, calls: int = 1, purpose: str = "") -> None:
         """Count requests against the endpoint's limit, and raise a `Refusal` if it is passed."""
@@ -151,6 +152,10 @@ class Gate:
         )
         listed = ", ".join(f'{name}="{value}"' for name, value in parameters.items())
         return "WWW-Authenticate", f"Bearer {listed}"
+
+
+def _not_from_this_machine() -> Refusal:
+    return refusal(403, "not from this machine", _LOCAL_ONLY)
 
 
 def _is_from_this_machine(environ: Environ) -> bool:

@@ -116,6 +116,8 @@ class Reply:
 
     # What a span may hold in place of the client's own arguments, if those have files.
     recorded_arguments: JSONObject | None = None
+    # If this is set, a task or a session stores the call, and `body` is not sent.
+    pause: "Pause | None" = None
 
     def __init__(
         self,
@@ -125,11 +127,12 @@ class Reply:
         result: Result | None = None,
         outcome: str | None = None,
     ) -> None:
-        self.body, self.method, self.protocol_version = body, method, version
-        self.outcome, self.error, self.fault = outcome, None, None
+        self.body = body
+        self.method = method
+        self.protocol_version = version
+        self.outcome = outcome
+        self.error = self.fault = None
         self.result = result  # Before it was encoded, for a task or a session to keep.
-        # If this is set, a task or a session stores the call, and `body` is not sent.
-        self.pause: Pause | None = None
 
     @classmethod
     def failure(cls, error: ProtocolError, request_id: bytes | None = None) -> Self:

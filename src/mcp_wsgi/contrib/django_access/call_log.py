@@ -5,16 +5,19 @@ import math
 import time
 from contextlib import nullcontext
 from datetime import timedelta
+from functools import cache
 from typing import Any
 from weakref import WeakKeyDictionary
 
 from django.db import connections, router, transaction
+from django.db.models import CharField, TextField
 from django.utils import timezone
 
 from ... import AuditRecord, ConfigurationError, ProtocolError, Server
 from ...engine import Engine
 from ..django.callers.credentials import credential_of
 from ..django.callers.identities import is_local
+from ..django.database import statements
 from .tables import model
 
 _SECONDS_BETWEEN_PRUNINGS = 600
@@ -73,16 +76,20 @@ class _Log:
 
     def record(self, call: AuditRecord) -> None:
         calls = model("Call")
-        fields = {
-            name: _storable(value, calls._meta.get_field(name).max_length)
-            for name, value in self._texts(call).items()
+        texts = self._texts(call)
+        line: dict[str, Any] = {
+            name: _storable(texts[name], most) if name in texts else ""
+            for name, most in _lengths(calls).items()
         }
         alias = router.db_for_write(calls)
+        connection = connections[alias]
+        line["time"] = calls._meta.get_field("time").get_db_prep_value(timezone.now(), connection)
+        line["milliseconds"] = round(call.duration * 1000)
         # A failure must not break a transaction of the site's. Outside one, a statement is enough.
-        with transaction.atomic(alias) if connections[alias].in_atomic_block else nullcontext():
-            _insert(calls(milliseconds=round(call.duration * 1000), **fields), connections[alias])
+        with transaction.atomic(alias) if connection.in_atomic_block else nullcontext():
+            statements.insert(connection, calls, line)
             if time.monotonic() >= self._next_pruning:
-                self._prune(calls.objects.filter(server=fields["server"]))
+                self._prune(calls.objects.filter(server=line["server"]))
 
     def _texts(self, call: AuditRecord) -> dict[str, Any]:
         caller = call.identity
@@ -127,17 +134,13 @@ class _Log:
             self._next_pruning = time.monotonic() + 5
 
 
-def _insert(line: Any, connection: Any) -> None:
-    """Every call pays for this, and `save()` spends more on writing the SQL than on running it."""
-    fields = [each for each in line._meta.concrete_fields if not each.primary_key]
-    quote = connection.ops.quote_name
-    columns = ", ".join(quote(each.column) for each in fields)
-    marks = ", ".join(["%s"] * len(fields))
-    values = [each.get_db_prep_value(getattr(line, each.attname), connection) for each in fields]
-    with connection.cursor() as cursor:
-        cursor.execute(
-            f"INSERT INTO {quote(line._meta.db_table)} ({columns}) VALUES ({marks})", values
-        )
+@cache
+def _lengths(calls: Any) -> dict[str, int | None]:
+    """For each column of text, the most that it takes."""
+    texts = [
+        each for each in calls._meta.concrete_fields if isinstance(each, CharField | TextField)
+    ]
+    return {each.name: each.max_length for each in texts}
 
 
 def _described(credential: Any) -> str:

@@ -174,6 +174,7 @@ class AdminTool(Tool):
     def _read_function(self) -> None:
         super()._read_function()
         self.render = self._render
+        self.has_plain_arguments = False
 
     @property
     def confirm(self) -> Any:

@@ -1,10 +1,13 @@
 """The toolkit's access tokens, checked by the site's own validator."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 from weakref import WeakSet
 
 from django.apps import apps
+from django.core.signals import setting_changed
+from django.dispatch import receiver
 
 from ... import Authenticator, Identity
 from ...access import NAMED_BY, REACH, STANDARD_SCOPES, WILDCARD, reach_of_token
@@ -92,14 +95,25 @@ class ToolkitTokens:
 
     def _validated(self, token: str, environ: Environ) -> Any:
         """The token's row, if the toolkit accepts it as it would for a view."""
-        from oauth2_provider.oauth2_backends import get_oauthlib_core  # Not before apps are loaded.
-
-        core, request = get_oauthlib_core(), requests.derived(environ, "POST")
+        core, request = _core(), requests.derived(environ, "POST")
         request.META["HTTP_AUTHORIZATION"] = f"Bearer {token}"
         # Behind a proxy, the request's own URL may not be the one that tokens are issued for.
         url, headers = self.resource.rstrip("/") + "/", core.extract_headers(request)
         is_valid, checked = core.server.verify_request(url, "POST", "", headers, scopes=[])
         return checked.access_token if is_valid else None
+
+
+@cache
+def _core() -> Any:
+    """It is costly to make, so it is kept, as each of the toolkit's own views keeps one."""
+    from oauth2_provider.oauth2_backends import get_oauthlib_core  # Not before apps are loaded.
+
+    return get_oauthlib_core()
+
+
+@receiver(setting_changed)
+def _forget_the_core(**_: Any) -> None:
+    _core.cache_clear()
 
 
 def _grant_stands(token: Any) -> bool:

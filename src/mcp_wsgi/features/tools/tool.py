@@ -98,6 +98,7 @@ class Tool(Entry):
         self._mirrored = mirrored_arguments(self.arguments.schema)
         if self._mirrored and self.is_deferred:
             raise ConfigurationError("a client sends no x-mcp-header for a tool that is deferred.")
+        self.has_plain_arguments = not (self.files or self._mirrored)
         self._output = Output(handler, self.options.get("output_schema"), settings)
         self.render = self._output.render
 

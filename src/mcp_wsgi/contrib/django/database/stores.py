@@ -28,13 +28,12 @@ from django.db import (
     transaction,
 )
 from django.db.models import F
-from django.db.models.functions import SHA256
 
 from .... import ConfigurationError
 from ....access import fingerprint
 from ....engine.event_loop import running_loop
 from ....stores.records import Traits
-from . import transactions
+from . import statements, transactions
 from .connections import unpooled
 
 T = TypeVar("T")
@@ -59,8 +58,12 @@ class DatabaseTaskStore:
         """See `TaskStore.get`."""
 
         def read(rows: Any) -> str | None:
-            found = rows.filter(key=task_id, expires__gt=time.time()).values_list("text", flat=True)
-            return next(iter(found), None)
+            query = "SELECT {text} FROM {table} WHERE {key} = %s AND {expires} > %s"
+            given = task_id, time.time()
+            text: str | None = statements.first_value(
+                connections[rows.db], rows.model, query, given
+            )
+            return text
 
         return _on_table("Record", self._using, read)
 
@@ -72,14 +75,12 @@ class DatabaseTaskStore:
         def write(rows: Any) -> bool:
             nonlocal has_tried
             # The first attempt may have been stored just before its connection was lost.
-            if has_tried and _holding(rows, task_id, record).exists():
+            if has_tried and _replace(rows, task_id, record, record, now, ttl):
                 return True
             has_tried = True
             if previous is None:
                 return _create(rows, now, key=task_id, text=record, expires=now + ttl)
-            with transaction.atomic(rows.db):
-                unchanged = _holding(rows, task_id, previous).filter(expires__gt=now)
-                return bool(unchanged.update(text=record, expires=now + ttl))
+            return _replace(rows, task_id, previous, record, now, ttl)
 
         return _on_table("Record", self._using, write)
 
@@ -115,23 +116,34 @@ class DatabaseCounters:
         return _on_table("Counter", self._using, add)
 
 
-def _holding(rows: Any, key: str, text: str) -> Any:
-    """The row, if it has exactly this text. To MySQL, case, accents and last spaces are all one."""
-    if connections[rows.db].vendor == "mysql":
-        return rows.alias(digest=SHA256("text")).filter(key=key, digest=fingerprint(text).hex())
-    return rows.filter(key=key, text=text)
+def _replace(rows: Any, key: str, old: str, new: str, now: float, ttl: float) -> bool:
+    """If the row has exactly the old text. To MySQL, case, accents and last spaces are all one."""
+    connection = connections[rows.db]
+    is_unchanged = "{text} = %s"
+    if connection.vendor == "mysql":
+        is_unchanged, old = "SHA2({text}, 256) = %s", fingerprint(old).hex()
+    update = "UPDATE {table} SET {text} = %s, {expires} = %s WHERE {key} = %s AND {expires} > %s"
+    with _contained(connection):
+        given = new, now + ttl, key, now, old
+        return statements.run(connection, rows.model, f"{update} AND {is_unchanged}", given) > 0
 
 
 def _create(rows: Any, now: float, **fields: Any) -> bool:
     """Returns false if another worker was first. Only this grows a table, so it also cleans it."""
-    with transaction.atomic(rows.db):
-        rows.filter(expires__lte=now).delete()
+    connection = connections[rows.db]
+    with _contained(connection):
+        statements.run(connection, rows.model, "DELETE FROM {table} WHERE {expires} <= %s", [now])
     try:
-        with transaction.atomic(rows.db):
-            rows.create(**fields)
+        with _contained(connection):
+            statements.insert(connection, rows.model, fields)
     except IntegrityError:
         return False
     return True
+
+
+def _contained(connection: Any) -> contextlib.AbstractContextManager[Any]:
+    """A statement that fails must not break a transaction of the site's."""
+    return transaction.atomic(_ALIAS) if connection.in_atomic_block else contextlib.nullcontext()
 
 
 def _check_installed() -> None:
