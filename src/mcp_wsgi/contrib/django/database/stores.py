@@ -75,12 +75,12 @@ class DatabaseTaskStore:
         def write(rows: Any) -> bool:
             nonlocal has_tried
             # The first attempt may have been stored just before its connection was lost.
-            if has_tried and _replace(rows, task_id, record, record, now, ttl):
+            if has_tried and _exchange(rows, task_id, record, record, now, ttl):
                 return True
             has_tried = True
             if previous is None:
                 return _create(rows, now, key=task_id, text=record, expires=now + ttl)
-            return _replace(rows, task_id, previous, record, now, ttl)
+            return _exchange(rows, task_id, previous, record, now, ttl)
 
         return _on_table("Record", self._using, write)
 
@@ -116,7 +116,7 @@ class DatabaseCounters:
         return _on_table("Counter", self._using, add)
 
 
-def _replace(rows: Any, key: str, old: str, new: str, now: float, ttl: float) -> bool:
+def _exchange(rows: Any, key: str, old: str, new: str, now: float, ttl: float) -> bool:
     """If the row has exactly the old text. To MySQL, case, accents and last spaces are all one."""
     connection = connections[rows.db]
     is_unchanged = "{text} = %s"
