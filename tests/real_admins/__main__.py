@@ -6,11 +6,13 @@ package index. So it is tried only by name, once it is in `FOLDER/linkding-sourc
 requirements are in the environment `FOLDER/linkding`.
 """
 
+import json
 import subprocess
 import sys
 import tarfile
 import tempfile
 import venv
+from collections import Counter
 from pathlib import Path
 
 from tests.support.places import ROOT
@@ -47,7 +49,7 @@ def prepare(folder, site):
 
 def main(folder, *sites):
     (folder := Path(folder).resolve()).mkdir(exist_ok=True)
-    failures = 0
+    counts = Counter()
     for site in sites or ["admin_views", "admin_inlines", "addons"]:
         python, applications = prepare(folder, site)
         env = {"PYTHONPATH": f"{ROOT}:{ROOT / 'src'}:{applications}", "SITE": site}
@@ -55,8 +57,11 @@ def main(folder, *sites):
         with tempfile.TemporaryDirectory() as home:
             command = python, "-m", f"{__package__}.compare"
             env = environment(env | {"TMPDIR": home})
-            failures += subprocess.run(command, cwd=home, env=env, check=False).returncode
-    sys.exit(bool(failures))
+            subprocess.run(command, cwd=home, env=env, check=True)
+            counts.update(json.loads(Path(home, "counts.json").read_text()))
+    done = 1 - (counts["refused"] + counts["wrong"]) / counts.total()
+    print(f"{done:.1%} of {counts.total():,} jobs are done, and {counts['wrong']} are wrong.")
+    sys.exit(counts["wrong"] > 0 or done < 0.99)
 
 
 main(*sys.argv[1:]) if sys.argv[1:] else sys.exit(__doc__)

@@ -6,10 +6,12 @@ A job is *done* if every table then matches, and the tool has told rightly wheth
 
 import collections
 import datetime
+import json
 import logging
 import sys
 import warnings
 from importlib import import_module
+from pathlib import Path
 
 import django
 import time_machine
@@ -109,7 +111,7 @@ def main():
         models.update(every)
     told = "; ".join(f"{count:,} {name}" for name, count in sorted(counts.items()))
     print(f"{settings.SITE}: {len(models)} models, {counts.total():,} jobs: {told}")
-    return counts["wrong"] > 0 or counts["refused"] > counts.total() / 100
+    Path("counts.json").write_text(json.dumps(counts))
 
 
-sys.exit(main())
+main()
