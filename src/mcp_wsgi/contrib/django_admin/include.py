@@ -12,6 +12,7 @@ from ...features.tools.kinds import kind_of_tool
 from ...registry import Registration, Registry, check_options
 from ..django.callers import requests
 from ..django.callers.cookies import set_user
+from ..django.callers.identities import lists_its_permissions
 from ..django.integration import install
 from .rules import Rules
 
@@ -113,7 +114,7 @@ def _who_may_use(
 ) -> Callable[[Identity], object]:
     def when(caller: Identity) -> object:
         user = caller.user
-        if not getattr(user, "is_active", False) or not hasattr(user, "get_all_permissions"):
+        if not getattr(user, "is_active", False) or not hasattr(user, "has_perm"):
             return False
         if not has_scopes and REACH not in caller.claims and not _is_all_of_its_user(caller):
             return False
@@ -128,9 +129,10 @@ def _is_all_of_its_user(caller: Identity) -> bool:
     """Otherwise a superuser's token for one small scope would open the whole admin."""
     if WILDCARD in caller.scopes_as_given() or WILDCARD in caller.scopes:
         return True
-    return not getattr(caller.user, "is_superuser", False) and caller.has(
-        *caller.user.get_all_permissions()
-    )
+    user = caller.user
+    if getattr(user, "is_superuser", False) or not lists_its_permissions(user):
+        return False
+    return caller.has(*user.get_all_permissions())
 
 
 def _is_admitted(site: Any, user: Any) -> bool:

@@ -25,7 +25,8 @@ def identity_for(user: Any, scopes: Iterable[str] | None = None) -> Identity | N
     """Make an `Identity` for a Django user, or `None` for a missing, inactive or anonymous one.
 
     The user's permissions, such as `shop.change_product`, become the scopes. Pass a token's
-    `scopes` to narrow them. If your user model has no permissions, those are the scopes.
+    `scopes` to narrow them. If your user model has no `PermissionsMixin`, those are the scopes,
+    less any permission that its `has_perm` denies.
     """
     if scopes is None:
         scopes = [WILDCARD]
@@ -54,6 +55,10 @@ class LateIdentity(Identity):
 
     def settled(self) -> Identity:
         """The same caller, with its scopes looked up now."""
+        if not lists_its_permissions(self.user):
+            # `*` becomes no scope for such a user, so only the scopes as given tell a whole user
+            # from a token that allows nothing.
+            return self
         return Identity(
             self.id,
             label=self.label,
@@ -97,8 +102,8 @@ def scopes_of(user: Any, token_scopes: frozenset[str], keeps_other_scopes: bool)
     if getattr(user, "is_superuser", False):
         return token_scopes
     named = token_scopes - {WILDCARD}
-    if not hasattr(user, "get_all_permissions"):
-        return named
+    if not lists_its_permissions(user):
+        return named - _permissions_denied(user, named)
     may_name_permissions = WILDCARD in token_scopes or any("." in name for name in named)
     if keeps_other_scopes and not may_name_permissions:
         return named
@@ -108,6 +113,17 @@ def scopes_of(user: Any, token_scopes: frozenset[str], keeps_other_scopes: bool)
         return counted
     others = named - held
     return counted | (others - permissions_among(others))
+
+
+def lists_its_permissions(user: Any) -> bool:
+    """A user model without `PermissionsMixin` does not. At most it answers `has_perm`."""
+    return hasattr(user, "get_all_permissions")
+
+
+def _permissions_denied(user: Any, scopes: frozenset[str]) -> set[str]:
+    if not hasattr(user, "has_perm") or not apps.is_installed("django.contrib.auth"):
+        return set()
+    return {name for name in permissions_among(scopes) if not user.has_perm(name)}
 
 
 def permissions_among(scopes: frozenset[str]) -> set[str]:
@@ -135,6 +151,9 @@ def has_perms(*names: str) -> Callable[[Identity], bool]:
         raise ConfigurationError('has_perms takes names, as in has_perms("shop.change_product").')
 
     def predicate(identity: Identity) -> bool:
-        return hasattr(identity.user, "has_perms") and bool(identity.user.has_perms(names))
+        user = identity.user
+        if hasattr(user, "has_perms"):
+            return bool(user.has_perms(names))
+        return hasattr(user, "has_perm") and all(user.has_perm(name) for name in names)
 
     return predicate

@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from .... import ConfigurationError
 from ...django.callers.connecting import verified_with
+from ...django.callers.identities import lists_its_permissions
 from ...django.cascades import GoesWithItsOwner
 from .. import scopes, tokens
 from ..models import PersonalToken
@@ -21,18 +22,28 @@ class TokenForm(forms.ModelForm):  # type: ignore[type-arg]
     issuer: Any
 
     def clean_user(self) -> Any:
-        """Whoever holds a token acts as its user, so this must give the issuer nothing new."""
         user = self.cleaned_data["user"]
         if not user.is_active:  # Django would not tell its permissions.
             raise ValidationError("That user is not active.")
-        is_above = user.is_superuser or not self.issuer.has_perms(user.get_all_permissions())
-        if is_above and not self.issuer.is_superuser:
-            raise ValidationError("That user has permissions which you do not have.")
+        self._check_the_issuers_rights(user)
         self.instance.verified_with = verified_with(self.issuer)
         row = PersonalToken(user=user, verified_with=self.instance.verified_with)
         if reason := tokens.why_turned_away(row):
             raise ValidationError(f"That user may not connect an assistant: {reason}")
         return user
+
+    def _check_the_issuers_rights(self, user: Any) -> None:
+        """Whoever holds a token acts as its user, so this must give the issuer nothing new."""
+        if user == self.issuer or getattr(self.issuer, "is_superuser", False):
+            return
+        if not lists_its_permissions(user):
+            raise ValidationError(
+                "This site cannot compare that user's permissions with yours, so you can make a "
+                "token only for yourself."
+            )
+        is_superuser = getattr(user, "is_superuser", False)
+        if is_superuser or not self.issuer.has_perms(user.get_all_permissions()):
+            raise ValidationError("That user has permissions which you do not have.")
 
     def clean_scopes(self) -> str:
         try:
