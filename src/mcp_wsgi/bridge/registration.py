@@ -29,13 +29,10 @@ _MAX_DESCRIPTION = 1800  # A client cuts one at 2,048 characters.
 
 
 def include(server: Server, included: Included, prefix: str, options: JSONObject) -> None:
-    usual = {name: value for name, value in options.items() if name not in _OURS}
-    check_options("tool", usual)
+    usual = checked_options(options, _OURS, prefix)
     for name in "input_schema", "output_schema":
         if name in usual:
             raise ConfigurationError(f"{name} cannot be given: the API's own description is used.")
-    check_confirm(options.get("confirm"))
-    check_prefix(prefix)
     given = options | usual | fields_in(options) | {"prefix": prefix}
     included.rivals = server.engine.feature(included_in)
     registration = Registration(Source, "", included, given, server.engine.settings)
@@ -43,12 +40,26 @@ def include(server: Server, included: Included, prefix: str, options: JSONObject
     included.rivals.append(included)
 
 
-def check_prefix(prefix: Any) -> None:
+def checked_options(options: JSONObject, own: tuple[str, ...], prefix: Any) -> JSONObject:
+    """Returns those that any tool takes. `own` names the rest."""
+    usual = {name: value for name, value in options.items() if name not in own}
+    check_options("tool", usual)
+    _check_confirm(options.get("confirm"))
+    _check_prefix(prefix)
+    return usual
+
+
+def check_trust_caller(options: Mapping[str, Any]) -> None:
+    if options.get("trust_caller") not in (True, False, None):
+        raise ConfigurationError("trust_caller must be True or False.")
+
+
+def _check_prefix(prefix: Any) -> None:
     if not isinstance(prefix, str) or prefix.strip("_") != names.plain(prefix).strip("_"):
         raise ConfigurationError(f'prefix must be text such as "shop_", not {prefix!r}.')
 
 
-def check_confirm(question: Any) -> None:
+def _check_confirm(question: Any) -> None:
     is_text = hasattr(question, "format_map")  # Django's lazy text is no `str`.
     is_a_function = callable(question) and not inspect.iscoroutinefunction(question)
     if not (is_text or is_a_function or isinstance(question, bool | None)):

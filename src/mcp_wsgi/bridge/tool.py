@@ -10,7 +10,6 @@ keep after a refusal, such as a throttle's count.
 
 import re
 import warnings
-from collections import defaultdict
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
@@ -18,7 +17,7 @@ from ..engine import Call, Context, Engine, non_atomic, running
 from ..features.tools.tool import Tool
 from ..jsonschema import Budget
 from ..logs import log_failure
-from ..protocol import ConfigurationError, JSONObject, Result, ToolError
+from ..protocol import ConfigurationError, JSONObject, Result
 from ..signatures import Arguments, Handler, Shape
 from .credentials import Withholder, issues_credentials, refuse_the_mark
 from .included import Included
@@ -240,8 +239,8 @@ class ApiTool(Tool):
         trusts_caller = bool(self.options.get("trust_caller"))
         sender = Sender(call, self.handler.door(), self.settings, operation, trusts_caller)
         prepared = sender.prepare(request)  # The user is not asked about what cannot be sent.
-        if self.options.get("confirm") and not self._is_approved(ctx, call, arguments, request):
-            raise ToolError("The user declined. Nothing was done.")
+        if self.options.get("confirm"):
+            self._ask(ctx, call, arguments, request)
         response = sender.send(prepared)
         return RestCall(
             self.key, operation, self.signature, arguments, request, response, self.withholder
@@ -265,23 +264,26 @@ class ApiTool(Tool):
     def render(self, answered: RestCall, call: Call) -> Result:
         return answered.result(call)
 
-    def _is_approved(
-        self, ctx: Context, call: Call, arguments: JSONObject, request: Request
-    ) -> bool:
-        question = self.options["confirm"]
-        if callable(question):
-            question = verdict_of(question, ctx, dict(arguments))
-            if question is not True:
-                return question is False or ctx.confirm(question)
-        elif question is not True:
-            shown = self.withholder.applied_to(arguments)
-            return ctx.confirm(str(question).format_map(defaultdict(str, shown)))
+    def _ask(self, ctx: Context, call: Call, arguments: JSONObject, request: Request) -> None:
         from .confirming.question import Question
+        from .confirming.rule import require_approval
 
-        assert request.built is not None, "A tool's own request always has that."
-        about = self, str(self.title), self.signature, self._getters, call, arguments, request.built
-        text = Question(*about).text()
-        return self.settings.questions_of(call).confirm_in_full(text, may_differ=True)
+        def usual_question() -> str:
+            assert request.built is not None, "A tool's own request always has that."
+            question = Question(
+                self, str(self.title), self.signature, self._getters, call, arguments, request.built
+            )
+            return question.text()
+
+        require_approval(
+            self.options["confirm"],
+            ctx,
+            call,
+            arguments,
+            usual_question=usual_question,
+            may_differ=True,
+            as_shown=self.withholder.applied_to,
+        )
 
     @cached_property
     def _getters(self) -> "Getters":
@@ -293,15 +295,6 @@ class ApiTool(Tool):
 def api_tools_of(engine: Engine) -> list[Any]:
     """For `Engine.feature`."""
     return []
-
-
-def verdict_of(confirm: Any, ctx: Context, arguments: JSONObject) -> Any:
-    """What a function that was given as `confirm=` says: a message, `True` or `False`."""
-    verdict = confirm(ctx, arguments)
-    is_a_message = hasattr(verdict, "format_map") and bool(str(verdict).strip())
-    if type(verdict) is not bool and not is_a_message:
-        raise ConfigurationError(f"confirm= must return a message, True or False, not {verdict!r}.")
-    return verdict
 
 
 def _is_an_outage(error: Exception) -> bool:

@@ -129,10 +129,10 @@ class Context(Generic[R]):
                 raise NotHere(f"mcp-wsgi has no ctx.{name}. {REPLACEMENTS[name]}.")
             raise AttributeError(f"A Context has no attribute {name!r}.")
 
-    def __init__(
-        self, call: Call, start_questions: Callable[[], Questions], encoder: Encoder
-    ) -> None:
-        self._call, self._start_questions, self._encoder = call, start_questions, encoder
+    def __init__(self, call: Call, questions: Callable[[], Questions], encoder: Encoder) -> None:
+        self._call = call
+        self._questions = questions
+        self._encoder = encoder
 
     @property
     def identity(self) -> Identity | None:
@@ -357,10 +357,6 @@ class Context(Generic[R]):
             request_id=self.request_id,
             meta=self.meta,
         )
-
-    def _questions(self) -> Questions:
-        self._call.questions = self._call.questions or self._start_questions()
-        return self._call.questions
 
 
 def _number(value: float) -> float:

@@ -65,12 +65,12 @@ def _with_context(
 ) -> Result:
     if LOG_LEVEL_KEY in call.meta and call.meta[LOG_LEVEL_KEY] not in LOG_LEVELS:
         raise unknown_log_level()
-    context = Context(call, lambda: settings.start_questions(call, settings), settings.encoder)
+    context = Context(call, lambda: settings.questions_of(call), settings.encoder)
     for name in handler.context_names:
         keywords[name] = context
-    if "requestState" in call.params and call.questions is None:
+    if "requestState" in call.params:
         # Answers that are forged or used up are refused before the handler can act.
-        call.questions = settings.start_questions(call, settings)
+        settings.questions_of(call)
 
     def innermost() -> Result:
         value, channel = handler.function(**keywords), call.channel

@@ -4,6 +4,7 @@
     Priority: Normal → Low
     Assigned to: (nobody) → “bob”
 
-`records.py` reads the record as the caller, `question.py` decides what to say, and `values.py`
-writes one value. The Django admin's tools share the last.
+`rule.py` decides whether and how to ask, `records.py` reads the record as the caller, `question.py`
+decides what to say, and `values.py` writes one value. The Django admin's tools share the first and
+the last.
 """

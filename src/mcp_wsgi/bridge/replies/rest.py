@@ -153,9 +153,9 @@ class RestCall:
         notes_matter = self.response.status != 201 or self.signature.inputs.shows_etag
         return results.of_json(data, notes, pages, revision, notes_matter, found.is_strict)
 
-    def why_not(self) -> str:
+    def why_not(self) -> ToolError:
         """A refusal in the API's own words."""
-        return str(for_response(self.response.status, self._told(), self._when_to_retry()))
+        return for_response(self.response.status, self._told(), self._when_to_retry())
 
     def _refusal(self) -> ToolError:
         status = self.response.status
@@ -163,7 +163,7 @@ class RestCall:
             return self._redirect()
         if status == 500:  # What comes with that may be a traceback.
             return self._crash(f"The API answered {status}.")
-        error = for_response(status, self._told(), self._when_to_retry())
+        error = self.why_not()
         if status > 500:
             return self._crash(str(error))
         return error

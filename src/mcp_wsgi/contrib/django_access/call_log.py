@@ -3,13 +3,12 @@
 import json
 import math
 import time
-from contextlib import nullcontext
 from datetime import timedelta
 from functools import cache
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from django.db import connections, router, transaction
+from django.db import connections, router
 from django.db.models import CharField, TextField
 from django.utils import timezone
 
@@ -85,8 +84,7 @@ class _Log:
         connection = connections[alias]
         line["time"] = calls._meta.get_field("time").get_db_prep_value(timezone.now(), connection)
         line["milliseconds"] = round(call.duration * 1000)
-        # A failure must not break a transaction of the site's. Outside one, a statement is enough.
-        with transaction.atomic(alias) if connection.in_atomic_block else nullcontext():
+        with statements.contained(alias):
             statements.insert(connection, calls, line)
             if time.monotonic() >= self._next_pruning:
                 self._prune(calls.objects.filter(server=line["server"]))

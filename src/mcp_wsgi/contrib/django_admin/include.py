@@ -7,9 +7,9 @@ from django.apps import apps
 
 from ... import ConfigurationError, Identity, Server
 from ...access import REACH, WILDCARD, scope_set
-from ...bridge.registration import check_confirm, check_prefix, fields_in
+from ...bridge.registration import check_trust_caller, checked_options, fields_in
 from ...features.tools.kinds import kind_of_tool
-from ...registry import Registration, Registry, check_options
+from ...registry import Registration, Registry
 from ..django.callers import requests
 from ..django.callers.cookies import set_user
 from ..django.callers.identities import lists_its_permissions
@@ -94,13 +94,8 @@ def _checked(options: dict[str, Any], prefix: str) -> dict[str, Any]:
             raise ConfigurationError(
                 f"{name}= cannot be given, since it differs among the admin's tools."
             )
-    usual = {name: value for name, value in options.items() if name not in _OURS}
-    check_options("tool", usual)
-    check_confirm(options.get("confirm"))
-    check_prefix(prefix)
-    if options.get("trust_caller") not in (True, False, None):
-        raise ConfigurationError("trust_caller must be True or False.")
-    return usual
+    check_trust_caller(options)
+    return checked_options(options, _OURS, prefix)
 
 
 def _as_a_list(models: Any, option: str) -> list[Any]:

@@ -24,6 +24,7 @@ from ...bridge.operation import (
     Place,
     is_json,
 )
+from ...bridge.registration import check_trust_caller
 from ...foreign import package_of
 from ...jsonschema import object_schema
 from ...protocol import JSONObject, file_schema, has_files, is_file_schema
@@ -50,8 +51,7 @@ def check_options(options: Mapping[str, Any]) -> None:
         kind = options.get(name)
         if kind is not None and not (isinstance(kind, type) and issubclass(kind, Serializer)):
             raise ConfigurationError(f"{name}= must be a serializer's class, not {kind!r}.")
-    if options.get("trust_caller") not in (True, False, None):
-        raise ConfigurationError("trust_caller must be True or False.")
+    check_trust_caller(options)
 
 
 def inputs_of(action: Action, options: Mapping[str, Any]) -> Inputs:

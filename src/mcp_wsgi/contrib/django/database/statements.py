@@ -4,8 +4,18 @@ The ORM spends several times longer on writing such a statement than the driver 
 """
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from typing import Any
+
+from django.db import connections, transaction
+
+
+def contained(alias: str) -> AbstractContextManager[Any]:
+    """A failure must not break a transaction of the site's. Outside one, a statement is enough."""
+    if connections[alias].in_atomic_block:
+        return transaction.atomic(alias)
+    return nullcontext()
 
 
 def run(connection: Any, model: Any, template: str, values: Sequence[Any]) -> int:

@@ -123,7 +123,7 @@ def _exchange(rows: Any, key: str, old: str, new: str, now: float, ttl: float) -
     if connection.vendor == "mysql":
         is_unchanged, old = "SHA2({text}, 256) = %s", fingerprint(old).hex()
     update = "UPDATE {table} SET {text} = %s, {expires} = %s WHERE {key} = %s AND {expires} > %s"
-    with _contained(connection):
+    with statements.contained(rows.db):
         given = new, now + ttl, key, now, old
         return statements.run(connection, rows.model, f"{update} AND {is_unchanged}", given) > 0
 
@@ -131,19 +131,14 @@ def _exchange(rows: Any, key: str, old: str, new: str, now: float, ttl: float) -
 def _create(rows: Any, now: float, **fields: Any) -> bool:
     """Returns false if another worker was first. Only this grows a table, so it also cleans it."""
     connection = connections[rows.db]
-    with _contained(connection):
+    with statements.contained(rows.db):
         statements.run(connection, rows.model, "DELETE FROM {table} WHERE {expires} <= %s", [now])
     try:
-        with _contained(connection):
+        with statements.contained(rows.db):
             statements.insert(connection, rows.model, fields)
     except IntegrityError:
         return False
     return True
-
-
-def _contained(connection: Any) -> contextlib.AbstractContextManager[Any]:
-    """A statement that fails must not break a transaction of the site's."""
-    return transaction.atomic(_ALIAS) if connection.in_atomic_block else contextlib.nullcontext()
 
 
 def _check_installed() -> None:

@@ -1,11 +1,10 @@
 """`Job`: what every tool needs for one call."""
 
-from collections import defaultdict
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 from .... import Context, ToolError
-from ....bridge.tool import verdict_of
+from ....bridge.confirming.rule import require_approval
 from ....engine import Call
 from ....protocol import JSONObject
 from ..browser import Browser, Query, Seen
@@ -67,16 +66,11 @@ class Job:
     def ask(self, question: str, may_differ: bool) -> None:
         """Raises unless the user agrees. The author's own message takes the question's place."""
         rule = self.call.target.confirm
-        if callable(rule):
-            rule = verdict_of(rule, self._ctx, dict(self.arguments))
-        elif hasattr(rule, "format_map"):
-            rule = rule.format_map(defaultdict(str, self.arguments))
-        if rule is False:
-            return
-        if rule is None or rule is True:
-            questions = self.call.target.settings.questions_of(self.call)
-            is_approved = questions.confirm_in_full(question, may_differ)
-        else:
-            is_approved = self._ctx.confirm(rule)
-        if not is_approved:
-            raise ToolError("The user declined. Nothing was done.")
+        require_approval(
+            True if rule is None else rule,
+            self._ctx,
+            self.call,
+            self.arguments,
+            usual_question=lambda: question,
+            may_differ=may_differ,
+        )
