@@ -21,6 +21,7 @@ from ...bridge.sender import Sender
 from ...engine import MAY_STAND, Call, MayStand
 from ...protocol import clip
 from ...signatures import Invalid
+from ..django.callers.requests import without_script_prefix
 from .door import VISIT, AdminDoor, Visit
 from .forms.page import Data, Page
 from .rules import Rules
@@ -188,7 +189,7 @@ def _language_of_addresses() -> str | None:
 def _request_for(address: str, data: Data | None) -> Request:
     parts = urlsplit(address)
     path = unquote(parts.path)
-    request = Request("GET", "/" + path.removeprefix(urls.get_script_prefix()), accept="text/html")
+    request = Request("GET", without_script_prefix(path), accept="text/html")
     request.query = parse_qsl(parts.query, keep_blank_values=True)
     if data is None:
         return request

@@ -13,6 +13,7 @@ from ... import ConfigurationError
 from ...bridge.credentials import names_a_credential
 from ...jsonschema import suggestion
 from ...signatures import Invalid
+from ..django.callers.requests import without_script_prefix
 
 # Their rows are what somebody signs in with. Ours hold tokens, the call log and waiting calls. The
 # admin's log, auditlog and reversion quote other models' rows, with their secrets.
@@ -123,7 +124,7 @@ class Rules:
         """A site with an `AdminSite` of its own may also have models in `admin.site`, unserved."""
         try:
             index = urls.reverse("admin:index", current_app=self.site.name)
-            view = urls.resolve("/" + index.removeprefix(urls.get_script_prefix())).func
+            view = urls.resolve(without_script_prefix(index)).func
         except (urls.NoReverseMatch, urls.Resolver404):  # Each host may have its own URLconf.
             return
         served = getattr(view, "admin_site", self.site)

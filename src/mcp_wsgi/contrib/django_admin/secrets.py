@@ -177,6 +177,13 @@ class Secrets:
                 return field in self.fields_of(field.model) or field in self.fields_of(model)
         return names_a_credential(name) and not isinstance(widget, forms.CheckboxInput)
 
+    def searchable(self, model: Any, search_fields: Iterable[Any] | None) -> list[str]:
+        """Their names. There are none if a search could probe a secret."""
+        names = [str(each).lstrip("^=@") for each in search_fields or ()]
+        if any(self.hides(model, name) for name in names):
+            return []
+        return names
+
     def note(self, row: Any, depth: int = 2) -> None:
         """Also the related rows that have been loaded, as they are once `str()` has used them."""
         self.add(*(vars(row).get(field.attname) for field in self.fields_of(row._meta.model)))

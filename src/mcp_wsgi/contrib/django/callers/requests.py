@@ -7,6 +7,7 @@ from typing import Any
 from django.conf import settings
 from django.core.handlers.wsgi import WSGIRequest
 from django.http import HttpRequest
+from django.urls import get_script_prefix
 
 from .... import Identity
 from ....forwarding import Environ, at_host, origin_of, task_origin
@@ -45,6 +46,11 @@ def _copy_attributes(original: HttpRequest, request: HttpRequest) -> None:
         if name == "session":
             value = type(value)()
         setattr(request, name, value)
+
+
+def without_script_prefix(path: str) -> str:
+    """From a path as `reverse` gives it, to one that `resolve` takes."""
+    return "/" + path.removeprefix(get_script_prefix())
 
 
 def usual_origin() -> Environ:

@@ -162,7 +162,7 @@ class Page(HTMLParser):
     def _start_option(self, given: dict[str, Any]) -> None:
         self._end_option()
         if self._open is not None and "disabled" not in given:
-            # Without a value of its own, it has its text. `None` stands for that until its end.
+            # Without a value of its own, it has its text. A NUL stands for that until its end.
             self._option = Option(given.get("value", "\0") or "", "", "selected" in given)
             self._open.options.append(self._option)
 

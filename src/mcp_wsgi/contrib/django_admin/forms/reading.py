@@ -103,6 +103,10 @@ def texts_of(slot: Slot, keys: list[Any], secrets: Secrets) -> dict[str, str]:
     return {key: secrets.scrubbed(text) for key, text in texts.items()}
 
 
+def choices_on_the_page(slot: Slot, secrets: Secrets) -> dict[str, str]:
+    return texts_of(slot, [each.value for each in slot.options if each.value], secrets)
+
+
 def _read_only_values(sheet: Sheet) -> Iterator[tuple[str, Any]]:
     classes = sheet.page.seen.page.classes
     for fieldset in sheet.admin_form:
@@ -143,9 +147,7 @@ def _described(slot: Slot, sheet: Sheet) -> JSONObject:
         about = [clip(without_tags(str(_own_help(slot, sheet))), 300)]
     choices = None
     if lists_every_choice(slot) and len(slot.options) <= MOST_CHOICES_SHOWN and not slot.is_secret:
-        choices = texts_of(
-            slot, [each.value for each in slot.options if each.value], sheet.page.secrets
-        )
+        choices = choices_on_the_page(slot, sheet.page.secrets)
     elif slot.has_options or slot.is_a_relation:
         about.append("Find its choices with admin_choices.")
     return without_none(

@@ -17,7 +17,7 @@ from .page import Control, Form, Option, options_of
 _SAVE_BUTTONS = ("_save", "_continue", "_addanother")
 # What follows a field's name in the names of its widget's parts, as in `due_0` and `born_year`.
 _PART = re.compile(r"(_(\d+|year|month|day))+$")
-_OF_THE_FORMSET = ("DELETE", "ORDER")
+OF_THE_FORMSET = ("DELETE", "ORDER")
 
 
 @dataclass
@@ -151,7 +151,7 @@ class Sheet:
             if not controls:
                 controls = self.page.controls.get(bound.html_name + "\0", [])
             is_secret = self.page.secrets.hides(self.model, bound.name, bound.field.widget)
-            is_the_formsets = bound.name in _OF_THE_FORMSET and self is not self.page.main
+            is_the_formsets = bound.name in OF_THE_FORMSET and self is not self.page.main
             if not is_the_formsets:
                 slots[bound.name] = Slot(bound, self.renamed(bound.html_name), controls, is_secret)
         return slots
@@ -229,6 +229,11 @@ class Inline:
     @property
     def prefix(self) -> str:
         return self.parent.renamed(self.formset.prefix)
+
+    @property
+    def example(self) -> Sheet | None:
+        """A sheet that shows which fields its rows have."""
+        return next(iter([*self.templates, *self.extras, *self.rows]), None)
 
     @property
     def is_on_the_page(self) -> bool:

@@ -18,7 +18,7 @@ from django.utils.crypto import salted_hmac
 
 from .... import ToolError
 from .filling import is_stored
-from .sheets import FormPage, Sheet
+from .sheets import OF_THE_FORMSET, FormPage, Sheet
 
 HAS_CHANGED = (
     "Somebody else has changed this record meanwhile, so nothing was saved. Get it again, and then "
@@ -92,7 +92,7 @@ class Version:
         rows = self._rows.setdefault(_group_of(sheet), _Rows(sheet.model, "pk", columns, many))
         rows.keys.append(_key_of(sheet))
         # A form may show fields of another table, as django-parler's shows a translation.
-        others = names - {each.name for each in meta.get_fields()} - {"DELETE", "ORDER"}
+        others = names - {each.name for each in meta.get_fields()} - set(OF_THE_FORMSET)
         for relation in meta.related_objects if others else ():
             model = relation.related_model
             theirs = [each.attname for each in model._meta.concrete_fields if each.name in others]

@@ -22,7 +22,7 @@ from ....signatures import Invalid
 from ..browser import Query, Seen
 from ..forms.page import Control, Data, Form
 from ..forms.plain import PlainForm
-from .changelist import BadPage, Changelist, needs_html
+from .changelist import BadPage, Changelist, open_list
 from .filters import filters_of, wrong_filters
 from .job import Job
 from .questions import named
@@ -52,10 +52,7 @@ def act(job: Job) -> JSONObject | File:
     job.check_may_write()
     filters = filters_of(job)
     try:
-        read = partial(_start, job, filters)
-        start = job.browser.open(
-            job.view("changelist"), read=read, query=filters, needs_html=needs_html
-        )
+        start = open_list(job, job.model, filters, partial(_start, job, filters))
     except BadPage:
         raise wrong_filters(job) from None
     if job.may_ask(by_default=True):

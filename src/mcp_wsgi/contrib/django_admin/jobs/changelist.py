@@ -1,10 +1,10 @@
 """`Changelist`: one page of a model's list, while its request is still inside the middleware."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import parse_qsl, unquote
 
 from django import urls
@@ -19,11 +19,14 @@ from .... import ToolError
 from ....bridge.credentials import MARK
 from ....protocol import JSONObject, clip
 from ....signatures import Invalid
+from ...django.callers.requests import without_script_prefix
 from ..browser import Query, Seen
 from ..forms.page import Page
 from ..forms.plain import PlainForm
 from ..values import as_an_id, as_json, field_as_json, text_of
 from .job import Job
+
+T = TypeVar("T")
 
 _DJANGOS_TEMPLATES = str(Path(admin.__file__).parent)
 _OF_EVERY_ACTION = ("action", "select_across", "index")
@@ -31,7 +34,12 @@ _MOST_CHOICES = 20
 _LONGEST_CELL = 2000
 
 
-def needs_html(response: Any) -> bool:
+def open_list(job: Job, model: Any, query: Query, read: Callable[[Seen], T]) -> T:
+    view = job.view("changelist", model)
+    return job.browser.open(view, read=read, query=query, needs_html=_needs_html)
+
+
+def _needs_html(response: Any) -> bool:
     """Django's own template shows every column, and takes four times as long as all the rest."""
     changelist = (response.context_data or {}).get("cl")
     if changelist is None:
@@ -46,7 +54,7 @@ def needs_html(response: Any) -> bool:
 
 def id_in(link: str) -> str | None:
     """The id of the row whose change page this is."""
-    path = "/" + unquote(link.partition("?")[0]).removeprefix(urls.get_script_prefix())
+    path = without_script_prefix(unquote(link.partition("?")[0]))
     with contextlib.suppress(urls.Resolver404):
         match = urls.resolve(path)
         if str(match.url_name).endswith("_change") and "object_id" in match.kwargs:
@@ -109,9 +117,7 @@ class Changelist:
         }
 
     def searched(self) -> list[str]:
-        """None, if a search could probe a secret."""
-        names = [str(each).lstrip("^=@") for each in self.own.search_fields or ()]
-        return [] if any(self._secrets.hides(self.own.model, each) for each in names) else names
+        return self._secrets.searchable(self.own.model, self.own.search_fields)
 
     def rows(self, start: int, stop: int) -> list[JSONObject]:
         """Of this page."""

@@ -11,7 +11,7 @@ from ....signatures import Invalid
 from ..browser import Seen
 from ..forms import reading
 from ..forms.sheets import FormPage, Slot
-from .changelist import BadPage, Changelist, needs_html
+from .changelist import BadPage, Changelist, open_list
 from .job import Job
 
 _MOST = 50
@@ -24,9 +24,7 @@ def find_choices(job: Job) -> JSONObject:
         slot = _slot_named(page, job.arguments["field"])
         if not reading.lists_every_choice(slot):
             return slot
-        texts = reading.texts_of(
-            slot, [each.value for each in slot.options if each.value], job.secrets
-        )
+        texts = reading.choices_on_the_page(slot, job.secrets)
         wanted = words.casefold().split()
         keys = [
             key
@@ -52,7 +50,8 @@ def find_choices(job: Job) -> JSONObject:
 def _slot_named(page: FormPage, name: str) -> Slot:
     every = page.main.editable
     for prefix, inline in page.inlines().items():
-        for example in [*inline.templates, *inline.extras, *inline.rows][:1]:
+        example = inline.example
+        if example is not None:
             every |= {f"{prefix}.{each}": slot for each, slot in example.editable.items()}
     usable = {
         each: slot
@@ -71,7 +70,7 @@ def _choices(texts: dict[str, str], has_more: bool) -> JSONObject:
 
 def _check_search(job: Job, model: Any, seen: Seen, words: str) -> None:
     names = job.rules.site.get_model_admin(model).get_search_fields(seen.request)
-    if words and (not names or any(job.secrets.hides(model, str(n).lstrip("^=@")) for n in names)):
+    if words and not job.secrets.searchable(model, names):
         raise Invalid([(("search",), "these choices cannot be searched; leave it out")])
 
 
@@ -115,8 +114,6 @@ def _from_their_list(job: Job, slot: Slot, words: str) -> JSONObject:
     )
     query = [*limits.items(), ("q", words)]
     try:
-        return job.browser.open(
-            job.view("changelist", related), read=read, query=query, needs_html=needs_html
-        )
+        return open_list(job, related, query, read)
     except BadPage:
         raise ToolError("This field takes an id, and its choices cannot be looked up.") from None

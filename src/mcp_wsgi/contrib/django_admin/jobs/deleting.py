@@ -37,10 +37,7 @@ def delete(job: Job) -> JSONObject:
     job.check_may_write()
     keys = list({str(key): key for key in job.arguments["ids"]}.values())
     try:
-        previews = [
-            job.browser.open(job.view("delete"), key, read=partial(_preview, job, key))
-            for key in keys
-        ]
+        previews = [_open_preview(job, key) for key in keys]
     except NotFound as error:
         asks = job.may_ask(by_default=True)
         earlier = job.call.target.settings.questions_of(job.call).earlier_run() if asks else ""
@@ -54,9 +51,7 @@ def delete(job: Job) -> JSONObject:
             if number:  # An earlier row may have taken this one, or some of its own, along.
                 if not _is_there(preview.row):
                     continue
-                preview = job.browser.open(
-                    job.view("delete"), preview.key, read=partial(_preview, job, preview.key)
-                )
+                preview = _open_preview(job, preview.key)
             said += job.browser.submit(preview.address, preview.data, partial(_outcome, preview))
         except ToolError as error:
             if not number:
@@ -67,6 +62,10 @@ def delete(job: Job) -> JSONObject:
             ) from None
         deleted.update(preview.counts)
     return {"deleted": dict(deleted), "messages": said[:40]}
+
+
+def _open_preview(job: Job, key: Any) -> _Preview:
+    return job.browser.open(job.view("delete"), key, read=partial(_preview, job, key))
 
 
 def _preview(job: Job, key: Any, seen: Seen) -> _Preview:

@@ -52,6 +52,10 @@ class Job:
             return self.browser.open(self.view("add"), read=read_form, query=query)
         return self.browser.open(self.view("change"), key, read=read_form, query=query)
 
+    def caller_may_write(self, model: Any) -> bool:
+        """By the site's rules, and with this token."""
+        return self.rules.may_write(model) and bool(self.call.target.caller_may_write(self.call))
+
     def check_may_write(self) -> None:
         if not self.rules.may_write(self.model):
             raise ToolError(

@@ -8,7 +8,7 @@ from ....bridge.replies.trimming import Trimmer, how_many_items_fit, size_of
 from ....protocol import MAX_RESULT_CHARACTERS, JSONObject, clip
 from ....signatures import Invalid
 from ..browser import Query, Seen
-from .changelist import BadPage, Changelist, needs_html
+from .changelist import BadPage, Changelist, open_list
 from .filters import filters_of, wrong_filters
 from .job import Job
 
@@ -61,9 +61,7 @@ def _open(job: Job, query: Query, read: Callable[[Changelist], T]) -> T:
         return read(Changelist(job, seen))
 
     try:
-        return job.browser.open(
-            job.view("changelist"), read=read_list, query=query, needs_html=needs_html
-        )
+        return open_list(job, job.model, query, read_list)
     except BadPage:
         if any(name == "p" for name, _ in query):
             raise
@@ -96,7 +94,7 @@ def _read(job: Job, filters: Query, start: int, stop: int, changelist: Changelis
             "filters": changelist.filters(),
             "actions": {},
         }
-        if job.rules.may_write(job.model) and job.call.target.caller_may_write(job.call):
+        if job.caller_may_write(job.model):
             about["actions"] = changelist.actions()
             fields = changelist.action_form().fields(job.secrets.scrubbed)
             if fields:

@@ -24,6 +24,6 @@ def list_models(job: Job) -> JSONObject:
 def _described(job: Job, entry: JSONObject) -> JSONObject:
     allowed = entry["perms"]
     can = ["view"] if allowed.get("view") or allowed.get("change") else []
-    if job.rules.may_write(entry["model"]) and job.call.target.caller_may_write(job.call):
+    if job.caller_may_write(entry["model"]):
         can += [name for name in ("add", "change", "delete") if allowed.get(name)]
     return {"model": label_of(entry["model"]), "name": str(entry["name"]), "can": can}

@@ -23,7 +23,10 @@ def named(job: Job, row: Any, key: Any) -> str:
     return f"{values.one_line(str(row._meta.verbose_name))} {shown_key}, {text}"
 
 
-def about_a_save(job: Job, page: FormPage, filling: Filling) -> str:
+def about_a_save(
+    job: Job, page: FormPage, filling: Filling, going_with: dict[Any, list[Any]]
+) -> str:
+    """`going_with` has, for each inline row that is deleted, the rows that go with it."""
     if is_stored(page.main):
         heading = f"Change {named(job, page.main.instance, job.arguments['id'])}?"
     else:
@@ -34,7 +37,7 @@ def about_a_save(job: Job, page: FormPage, filling: Filling) -> str:
             lines.append(f"Add a new {values.one_line(str(inline.model._meta.verbose_name))}:")
         elif what == "delete":
             lines.append(f"Delete {named(job, row.instance, id_of(row))}")
-            along = cascade.in_lines(job, cascade.rows_that_go_with(job, row.instance))
+            along = cascade.in_lines(job, going_with[row.instance])
             lines += [f"  This goes too: {line}" for line in along]
         elif any(edit.sheet is row for edit in filling.edits):
             lines.append(f"Change {named(job, row.instance, id_of(row))}:")

@@ -66,8 +66,7 @@ def get_record(job: Job) -> JSONObject:
 
 def _record(job: Job, page: FormPage, version: Version) -> JSONObject:
     main = page.main
-    may_write = job.rules.may_write(job.model) and job.call.target.caller_may_write(job.call)
-    can_save = may_write and page.save_button is not None
+    can_save = job.caller_may_write(job.model) and page.save_button is not None
     record: JSONObject = {"id": None, "text": None, "values": reading.values_of(main)}
     if is_stored(main):
         key = job.arguments["id"]
@@ -82,7 +81,7 @@ def _inline(inline: Inline, can_save: bool) -> JSONObject:
     secrets = inline.parent.page.secrets
     rows = [{"values": reading.values_of(row), "id": id_of(row)} for row in inline.rows]
     can = inline.can if can_save else ["view"]
-    example = next(iter([*inline.templates, *inline.extras, *inline.rows]), None)
+    example = inline.example
     return {
         "rows": [{"id": as_json(row["id"], secrets), "values": row["values"]} for row in rows],
         "fields": reading.fields_of(example) if example and can != ["view"] else {},

@@ -57,7 +57,8 @@ def _plan(job: Job, page: FormPage, version: Version) -> _Plan:
     if job.arguments.get("version") not in (None, str(version)):
         raise ToolError(HAS_CHANGED)
     for sheet in page.sheets():
-        _note_secrets(job, sheet)
+        if sheet.instance is not None:
+            job.secrets.note(sheet.instance)
     filling = Filling(page, job.arguments.get("values") or {}, job.arguments.get("inlines") or {})
     job.secrets.add(*(edit.new for edit in filling.edits if edit.slot.is_secret))
     if filling.files:
@@ -67,24 +68,18 @@ def _plan(job: Job, page: FormPage, version: Version) -> _Plan:
         filling.data |= {
             name: [file] for (name, _, _), file in zip(filling.files, files, strict=True)
         }
-    for row in _deleted_rows(filling):
-        cascade.rows_that_go_with(job, row)
+    going_with = {row: cascade.rows_that_go_with(job, row) for row in _deleted_rows(filling)}
     touches_rights = any(gives_rights(each.inline.model) for each in filling.row_edits)
     question = None
-    if job.may_ask(by_default=touches_rights or bool(_deleted_rows(filling))):
+    if job.may_ask(by_default=touches_rights or bool(going_with)):
         filling.check_each_value()
-        question = about_a_save(job, page, filling)
+        question = about_a_save(job, page, filling, going_with)
     address = page.seen.address_of(page.form.action(page.save_button))
     return _Plan(address, filling, version, wear.wear_of(page, filling), question)
 
 
 def _deleted_rows(filling: Filling) -> list[Any]:
     return [each.sheet.instance for each in filling.row_edits if each.what == "delete"]
-
-
-def _note_secrets(job: Job, sheet: Sheet) -> None:
-    if sheet.instance is not None:
-        job.secrets.note(sheet.instance)
 
 
 def _outcome(job: Job, filling: Filling, seen: Seen) -> JSONObject:
