@@ -9,13 +9,16 @@ from ..jsonschema import map_subschemas
 from ..protocol import ANY_BYTES, JSONObject, file_schema
 from .document import Document
 from .labels import parts_of
-from .schemas import is_file
-
-_HOW_TO_GIVE_BYTES = "Give the file's bytes as base64."
+from .schemas import HOW_TO_GIVE_BYTES, is_file
 
 
 def is_text(media_type: str) -> bool:
     return re.match(r"text/|.*(xml|yaml|ndjson|graphql)", media_type) is not None
+
+
+def content_type_in(encoding: Mapping[str, Any]) -> str:
+    """The first, if a part of a form may have several."""
+    return str(encoding.get("contentType") or "").partition(",")[0].strip()
 
 
 def file_type_of(
@@ -27,7 +30,7 @@ def file_type_of(
     """
     parts = parts_of(document, written)
     parts += [inner for part in parts for inner in parts_of(document, part.get("items"))]
-    told = [str(encoding.get("contentType") or "").partition(",")[0].strip()]
+    told = [content_type_in(encoding)]
     for part in parts:
         if "contentEncoding" not in part and part.get("format") != "byte":
             told += [str(part.get(keyword) or "") for keyword in ("contentMediaType", "format")]
@@ -57,7 +60,7 @@ def _as_files(schema: Any) -> Any:
     """With a file in the place of each string."""
     if type(schema) is not dict or schema.get("type") == "null":
         return schema
-    about = schema.get("description", "").replace(_HOW_TO_GIVE_BYTES, "").strip()
+    about = schema.get("description", "").replace(HOW_TO_GIVE_BYTES, "").strip()
     if "anyOf" not in schema and schema.get("type") != "array":
         return file_schema(about)
     rest = {key: value for key, value in schema.items() if key != "description"}

@@ -249,7 +249,7 @@ def _preference(document: Document, kind: str, media: Part) -> int:
 
 
 def _set_encoding(argument: Argument, encoding: Part) -> None:
-    declared = str(encoding.get("contentType") or "").partition(",")[0].strip()
+    declared = files.content_type_in(encoding)
     argument.style = encoding.get("style") or ("json" if is_json(declared) else "form")
     argument.explode = encoding.get("explode", argument.style == "form")
 

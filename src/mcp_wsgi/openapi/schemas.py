@@ -16,6 +16,7 @@ from ..jsonschema.portable import choice, either
 from ..protocol import ANY_BYTES, JSONObject, clip
 from .document import Document, as_json, key_of, name_in
 
+HOW_TO_GIVE_BYTES = "Give the file's bytes as base64."
 _AS_THEY_ARE = (
     "default", "format", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf",
     "minLength", "maxLength", "minItems", "maxItems", "uniqueItems", "minProperties",
@@ -153,7 +154,7 @@ class _Reader:
             or given.get("format") == "binary"
             or given.get("contentMediaType") == ANY_BYTES
         ):
-            text = f"{schema.get('description', '')} Give the file's bytes as base64.".strip()
+            text = f"{schema.get('description', '')} {HOW_TO_GIVE_BYTES}".strip()
             return {"type": "string", "contentEncoding": "base64", "description": text}
         if depth < self._deepest:
             schema |= self._members(given, depth + 1, trail)

@@ -56,6 +56,7 @@ from .file import (
     is_file_schema,
     media_type_for,
     safe_name,
+    with_files_as,
     without_files,
 )
 from .revisions import (

@@ -1,6 +1,7 @@
 """`File`, and how one stands in a tool's arguments. All the rest is in `features/files`."""
 
 import re
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -70,6 +71,19 @@ class File(ContentBlock):
 
     def _members(self) -> JSONObject:
         raise Unsendable(ONLY_A_RESULT)
+
+
+def with_files_as(
+    convert: Callable[[tuple[Any, ...], File], Any], value: Any, path: tuple[Any, ...] = ()
+) -> Any:
+    """A copy of a value with each `File` converted. `convert` is also given the file's place."""
+    if isinstance(value, File):
+        return convert(path, value)
+    if isinstance(value, Mapping):
+        return {key: with_files_as(convert, inner, (*path, key)) for key, inner in value.items()}
+    if type(value) in (list, tuple):
+        return [with_files_as(convert, inner, (*path, index)) for index, inner in enumerate(value)]
+    return value
 
 
 def safe_name(name: str) -> str:

@@ -7,6 +7,7 @@ tasks. It runs on the test's own thread and opens no socket, so it sees the test
 import itertools
 import time
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 from wsgiref.types import WSGIApplication
 
@@ -24,7 +25,6 @@ from ..protocol import (
     REVISIONS,
     TASKS_EXTENSION,
     UI_EXTENSION,
-    UPLOADS_KEY,
     VERSION_KEY,
     ConfigurationError,
     Fault,
@@ -42,7 +42,6 @@ Answer = Callable[[JSONObject], bool | Mapping[str, Any]]
 _CLIENT = {"name": "mcp_wsgi.testing", "version": "1"}
 _MAX_ROUNDS = 20
 _TASK_SECONDS = 30
-_MOST_BYTES_INLINE = 64 * 1024
 
 
 class CallResult(dict[str, Any]):
@@ -166,29 +165,11 @@ class Client:
         link.
         """
         given = {**(arguments or {}), **named}
-        large: dict[files.Path, File] = {}
-        links: dict[files.Path, str] = {}
-        room = _MOST_BYTES_INLINE
+        upload = None if isinstance(self._transport, Direct) else self._upload
+        return files.call_with_files(partial(self._call_tool, name), given, upload)
 
-        def describe(path: files.Path, file: File) -> JSONObject:
-            nonlocal room
-            if path in links:
-                return {"upload": links[path]}
-            room -= len(file.data)
-            if room >= 0 or isinstance(self._transport, Direct):
-                return files.inline(path, file)
-            large[path] = file
-            return {"name": file.name}
-
-        result = self._call_tool(name, files.with_files_as(describe, given))
-        uploads = result.get("_meta", {}).get(UPLOADS_KEY, ())
-        if not large or len(uploads) != len(large):
-            return result
-        for upload, file in zip(uploads, large.values(), strict=True):
-            self._transport.to_link("PUT", upload["link"], file.data, self._headers)
-        links.update(zip(large, (upload["link"] for upload in uploads), strict=True))
-        room = _MOST_BYTES_INLINE
-        return self._call_tool(name, files.with_files_as(describe, given))
+    def _upload(self, link: str, data: bytes) -> None:
+        self._transport.to_link("PUT", link, data, self._headers)
 
     def _call_tool(self, name: str, arguments: JSONObject) -> CallResult:
         params = {"name": name, "arguments": Encoder().plain(arguments)}

@@ -1,26 +1,46 @@
 """How the test client gives and takes files: through links where there are any, as a user would."""
 
 import base64
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable
+from typing import TypeVar
 
-from ..protocol import FILE_KEY, File, JSONObject
+from ..jsonschema import Path
+from ..protocol import FILE_KEY, UPLOADS_KEY, File, JSONObject, with_files_as
 
-Path = tuple[Any, ...]
+R = TypeVar("R", bound=JSONObject)
 
-
-def with_files_as(describe: Callable[[Path, File], JSONObject], value: Any, path: Path = ()) -> Any:
-    if isinstance(value, File):
-        return describe(path, value)
-    if isinstance(value, Mapping):
-        return {key: with_files_as(describe, inner, (*path, key)) for key, inner in value.items()}
-    if type(value) in (list, tuple):
-        return [with_files_as(describe, inner, (*path, index)) for index, inner in enumerate(value)]
-    return value
+_MOST_BYTES_INLINE = 64 * 1024
 
 
-def inline(_: Path, file: File) -> JSONObject:
-    return {"name": file.name, "base64": base64.b64encode(file.data).decode()}
+def call_with_files(
+    call: Callable[[JSONObject], R],
+    arguments: JSONObject,
+    upload: Callable[[str, bytes], object] | None,
+) -> R:
+    """Calls once more if it has had to upload. Without `upload`, every file is sent inline."""
+    large: dict[Path, File] = {}
+    links: dict[Path, str] = {}
+    room = _MOST_BYTES_INLINE
+
+    def describe(path: Path, file: File) -> JSONObject:
+        nonlocal room
+        if path in links:
+            return {"upload": links[path]}
+        room -= len(file.data)
+        if room >= 0 or upload is None:
+            return {"name": file.name, "base64": base64.b64encode(file.data).decode()}
+        large[path] = file
+        return {"name": file.name}
+
+    result = call(with_files_as(describe, arguments))
+    wanted = result.get("_meta", {}).get(UPLOADS_KEY, ())
+    if upload is None or not large or len(wanted) != len(large):
+        return result
+    for each, (path, file) in zip(wanted, large.items(), strict=True):
+        upload(each["link"], file.data)
+        links[path] = each["link"]
+    room = _MOST_BYTES_INLINE
+    return call(with_files_as(describe, arguments))
 
 
 def files_in(content: list[JSONObject], download: Callable[[str], bytes]) -> list[File]:

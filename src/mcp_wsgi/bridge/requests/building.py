@@ -4,12 +4,12 @@ from collections import defaultdict
 from dataclasses import replace
 
 from ...forwarding import may_be_a_credential
-from ...protocol import File, JSONObject, encode, to_bytes
+from ...protocol import File, JSONObject, encode, to_bytes, with_files_as
 from ...signatures import Invalid
 from ..operation import FORM, MULTIPART, PARAMETER, Argument, Inputs, Operation, is_json
 from ..signature import Signature
 from . import styles
-from .multipart import holds_a_file, multipart_body, with_files_as
+from .multipart import holds_a_file, multipart_body
 from .request import BuiltPath, Request, query_string
 from .styles import Given
 

@@ -36,7 +36,7 @@ def read_bare(signature: Signature, path: Path, text: str) -> JSONObject | None:
     return {"name": name, argument.bare_file: text}
 
 
-def as_base64(file: File) -> str:
+def as_base64(_: Path, file: File) -> str:
     return base64.b64encode(file.data).decode()
 
 

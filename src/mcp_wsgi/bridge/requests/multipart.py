@@ -1,10 +1,11 @@
 """A `multipart/form-data` body, which is how a form carries files."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
-from ...protocol import ANY_BYTES, File, encode, to_bytes
+from ...jsonschema import Path
+from ...protocol import ANY_BYTES, File, encode, to_bytes, with_files_as
 from ..operation import JSON, MULTIPART
 from .styles import Given, pairs
 
@@ -13,14 +14,6 @@ def holds_a_file(value: Any) -> bool:
     if type(value) is dict:
         value = list(value.values())
     return isinstance(value, File) or (type(value) is list and any(map(holds_a_file, value)))
-
-
-def with_files_as(convert: Callable[[File], Any], value: Any) -> Any:
-    if type(value) is dict:
-        return {name: with_files_as(convert, inner) for name, inner in value.items()}
-    if type(value) is list:
-        return [with_files_as(convert, inner) for inner in value]
-    return convert(value) if isinstance(value, File) else value
 
 
 def multipart_body(fields: list[Given]) -> tuple[str, bytes]:
@@ -54,7 +47,7 @@ def _parts_by_style(given: Given) -> Iterator[tuple[str, bytes]]:
     """A style writes only text. So a file inside the value is marked, and then put in its place."""
     files: dict[str, File] = {}
 
-    def mark(file: File) -> str:
+    def mark(_: Path, file: File) -> str:
         text = os.urandom(16).hex()
         files[text] = file
         return text

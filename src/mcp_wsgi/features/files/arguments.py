@@ -73,9 +73,10 @@ def files_at(call: Call, places: list[tuple[Path, Any]]) -> list[File]:
     """For a tool that learns only as it runs which of its values are files, as the admin's do."""
     recorded = call.recorded_arguments = without_files(call.arguments)
     places = [(path, _as_an_object(None, path, value, False)) for path, value in places]
+    validator = Validator(file_schema())
     for path, value in places:
         reduce(getitem, path[:-1], recorded)[path[-1]] = _name_and_size({}, path, value, False)
-        if not Validator(file_schema()).accepts(value):
+        if not validator.accepts(value):
             raise Invalid([(path, "expected a file: its name, with text, base64 or upload")])
     with _receiving(call, places):
         files = [with_files(file_schema(), value, path=path) for path, value in places]

@@ -22,7 +22,7 @@ from ....signatures import Invalid
 from ..callers import requests
 from ..callers.cookies import set_user
 from . import fields
-from .uploads import with_uploads
+from .uploads import uploads_loader
 
 # What we offer a form's constructor, if it takes them.
 _OF_THE_CALLER = ("user", "request")
@@ -43,7 +43,8 @@ def as_parameter(kind: type[forms.BaseForm]) -> tuple[JSONObject, Callable[[Any]
         if field.required and field.initial is None:
             required.append(name)
     schema = object_schema(properties, required)
-    return schema, lambda given: maker.load(with_uploads(schema, given))
+    with_uploads = uploads_loader(schema)
+    return schema, lambda given: maker.load(with_uploads(given))
 
 
 class _Maker:

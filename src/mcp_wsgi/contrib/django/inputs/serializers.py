@@ -21,20 +21,22 @@ from ....signatures import Invalid
 from ..callers import requests
 from ..callers.credentials import as_caller
 from . import fields
-from .uploads import with_uploads
+from .uploads import uploads_loader
 
 _MAX_DEPTH = 5
 
 
 def as_parameter(kind: Any) -> tuple[JSONObject, Callable[[Any], Any]]:
+    schema = input_schema(kind(context=_context(None, None)))
+    with_uploads = uploads_loader(schema)
+
     def load(data: JSONObject) -> Any:
         identity, original = requests.current.get()
-        serializer = kind(data=with_uploads(schema, data), context=_context(identity, original))
+        serializer = kind(data=with_uploads(data), context=_context(identity, original))
         if not serializer.is_valid():
             raise Invalid(problems_in(serializer.errors))
         return serializer
 
-    schema = input_schema(kind(context=_context(None, None)))
     return schema, load
 
 
