@@ -15,6 +15,7 @@ MODULES = ["", ".openapi", ".schema", ".stdio", ".tasks", ".testing"]
 MODULES += [f".contrib.{name}" for name in ("celery", "django", "flask", "jwt", "redis")]
 MODULES += [".subscriptions", ".contrib.sqlalchemy", ".contrib.opentelemetry"]
 MODULES += [".contrib.rest_framework", ".contrib.oauth_toolkit", ".contrib.django_access"]
+MODULES += [".contrib.django_admin"]
 # The library makes these, so how it does is no promise.
 NOT_CONSTRUCTED = ("AuditRecord", "ContentBlock", "CallResult", "Context", "HTTPError")
 NOT_CONSTRUCTED += ("Fault", "Reply")

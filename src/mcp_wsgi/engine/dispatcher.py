@@ -163,8 +163,7 @@ class Engine:
             reply = Reply(body, name, revision.version, result, call.outcome)
             if call.outcome == "asked":
                 reply.pause = call.pause
-            if call.recorded_arguments is not None:
-                reply.recorded_arguments = call.recorded_arguments
+            reply.recorded_arguments = call.recorded_arguments
             return reply
         except ProtocolError as error:
             reply = Reply.failure(error, request_id)

@@ -114,11 +114,6 @@ class Reply:
     outcome: str | None
     """For `Integration.observe`: how the call ended, as in an `AuditRecord`, if it had a target."""
 
-    # What a span may hold in place of the client's own arguments, if those have files.
-    recorded_arguments: JSONObject | None = None
-    # If this is set, a task or a session stores the call, and `body` is not sent.
-    pause: "Pause | None" = None
-
     def __init__(
         self,
         body: bytes,
@@ -133,6 +128,10 @@ class Reply:
         self.outcome = outcome
         self.error = self.fault = None
         self.result = result  # Before it was encoded, for a task or a session to keep.
+        # If this is set, a task or a session stores the call, and `body` is not sent.
+        self.pause: Pause | None = None
+        # What a span may hold in place of the client's own arguments, if those have files.
+        self.recorded_arguments: JSONObject | None = None
 
     @classmethod
     def failure(cls, error: ProtocolError, request_id: bytes | None = None) -> Self:
